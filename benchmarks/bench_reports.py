@@ -2,8 +2,8 @@
 
 import json
 
-from shadow_oracle.judge.cell import judge_cell
-from shadow_oracle.judge.groups import group
+from shadow_oracle.compare.cell import judge_cell
+from shadow_oracle.compare.groups import group
 from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.cell import CellInfo
 from shadow_oracle.model.verdict import CellResult, Report, Side, Totals, Verdict

@@ -7,18 +7,18 @@ from pathlib import Path
 from unittest import mock
 from xml.etree import ElementTree
 
-from shadow_oracle.data.product import load_product
+from shadow_oracle.config.product import load_product
 from shadow_oracle.gate.judging import JudgeOptions, diff
-from shadow_oracle.learn.start.har import read_har
+from shadow_oracle.importers.har import read_har
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.register import Register
 from shadow_oracle.model.verdict import Report, Verdict
-from shadow_oracle.prove import journal
 from shadow_oracle.report import github, terminal, wording
 from shadow_oracle.report.junit import junit_xml
 from shadow_oracle.report.machine import load_report, report_json, results_tsv
 from shadow_oracle.report.markdown import report_markdown
 from shadow_oracle.report.page import report_html
+from shadow_oracle.search import journal
 from shadow_oracle.store.recording import open_recording
 
 SEEDS = Path(__file__).parent / "seeds"

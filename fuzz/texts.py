@@ -9,9 +9,9 @@ from zlib import crc32
 
 from shadow_drivers.wasm import wast
 from shadow_drivers.wasm.values import Mistake
-from shadow_oracle.audit.rigs import formats
-from shadow_oracle.driver import headers
-from shadow_oracle.learn.start import curl
+from shadow_oracle.ci_checks import headers
+from shadow_oracle.ci_checks.rigs import formats
+from shadow_oracle.importers import curl
 from shadow_oracle.model import exactjson, jsonspans, pointer, tsv
 from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.errors import ShadowError

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Sequence
 
-from shadow_oracle.data.binaries import resolve_binary
-from shadow_oracle.data.product import load_product
+from shadow_oracle.builds.binaries import resolve_binary
+from shadow_oracle.config.product import load_product
 from shadow_oracle.gate import record as recording
 from shadow_oracle.gate import replay as replaying
 from shadow_oracle.gate.judging import JudgeOptions, report_directory

@@ -16,9 +16,9 @@ from typing import Any, NamedTuple
 
 import pytest
 
-from shadow_oracle.data.product import load_product
+from shadow_oracle.compare.reconcile import registered
+from shadow_oracle.config.product import load_product
 from shadow_oracle.gate.replay import default_golden
-from shadow_oracle.judge.reconcile import registered
 from shadow_oracle.model import alternation
 from shadow_oracle.model.cell import CellInfo
 from shadow_oracle.model.errors import ShadowError, Where

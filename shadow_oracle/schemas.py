@@ -6,25 +6,25 @@ A schema takes every file that the tool takes. The tool refuses more: it also lo
 import os
 from importlib import import_module
 
-from shadow_oracle.data import cells
-from shadow_oracle.data.drivers import ENTRY_POINT_GROUP, Drivers
-from shadow_oracle.data.schema import Record, Shape
+from shadow_oracle.config import cells
+from shadow_oracle.config.drivers import ENTRY_POINT_GROUP, Drivers
+from shadow_oracle.config.schema import Record, Shape
 from shadow_oracle.model import exactjson
 from shadow_oracle.model.errors import ShadowError, suggest
 from shadow_oracle.model.exactjson import Json
 
 # name -> (the files that it describes, where their shape is defined)
 FILES = {
-    "oracle": ("oracle.yaml", "data.settings:ORACLE"),
-    "cells": ("cells.yaml, cells/*", "data.cells:CELLS_FILE"),
-    "rules": ("rules.yaml, rules/*", "data.rules:RULES_FILE"),
-    "accepted-differences": ("accepted-differences.yaml", "data.registers:ENTRIES_FILE"),
-    "accepted-gaps": ("accepted-gaps.yaml", "data.registers:GAPS_FILE"),
-    "budget": ("budget.yaml", "audit.budget:BUDGET"),
-    "dialect": ("dialects/*", "data.dialects:DIALECT"),
-    "rigs": ("rigs.yaml", "audit.rigs.config:RIGS_FILE"),
-    "judge": ("a spec for `shadow judge`", "prove.spec:SPEC"),
-    "claims": ("claims.yaml", "audit.claims:CLAIMS_FILE"),
+    "oracle": ("oracle.yaml", "config.settings:ORACLE"),
+    "cells": ("cells.yaml, cells/*", "config.cells:CELLS_FILE"),
+    "rules": ("rules.yaml, rules/*", "config.rules:RULES_FILE"),
+    "accepted-differences": ("accepted-differences.yaml", "config.registers:ENTRIES_FILE"),
+    "accepted-gaps": ("accepted-gaps.yaml", "config.registers:GAPS_FILE"),
+    "budget": ("budget.yaml", "mutate.budget:BUDGET"),
+    "dialect": ("dialects/*", "config.dialects:DIALECT"),
+    "rigs": ("rigs.yaml", "ci_checks.rigs.config:RIGS_FILE"),
+    "judge": ("a spec for `shadow judge`", "search.spec:SPEC"),
+    "claims": ("claims.yaml", "ci_checks.claims:CLAIMS_FILE"),
 }
 _DRAFT = "http://json-schema.org/draft-07/schema#"  # the newest that every YAML editor understands
 _A_VARIABLE = {"type": "string", "pattern": r"^\{\{.+\}\}$"}

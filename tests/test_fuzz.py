@@ -7,7 +7,7 @@ import pytest
 
 from fuzz.mutations import mutated
 from fuzz.targets import TARGETS
-from shadow_oracle.driver.headers import HeaderError
+from shadow_oracle.ci_checks.headers import HeaderError
 from shadow_oracle.model.errors import ShadowError
 
 ROUNDS = 150

@@ -2,9 +2,9 @@
 
 import os
 
+from shadow_oracle.builds import pins
 from shadow_oracle.cli import console
 from shadow_oracle.cli.options import Parser
-from shadow_oracle.data import pins
 from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_PASS
 
 

@@ -90,7 +90,7 @@ def main(argv: Sequence[str]) -> int:
 
 def _without_secrets(message: str, args: argparse.Namespace | None) -> str:
     with suppress(Exception):
-        from shadow_oracle.data.settings import load_settings
+        from shadow_oracle.config.settings import load_settings
         from shadow_oracle.gate.cellrun import secrets_of
 
         if args is not None and (secrets := secrets_of(load_settings(args.data, None))):

@@ -84,12 +84,12 @@ def selection(args: argparse.Namespace) -> "Selection":
 
 
 def product(args: argparse.Namespace) -> "Product":
-    from shadow_oracle.data.locate import find
-    from shadow_oracle.data.product import load_product
+    from shadow_oracle.config.locate import find
+    from shadow_oracle.config.product import load_product
 
     loaded = load_product(args.data, args.product_root)
     if find(loaded.settings.data, "budget"):  # a corrupt floor file is never passed over
-        from shadow_oracle.audit.budget import load_budget
+        from shadow_oracle.mutate.budget import load_budget
 
         load_budget(loaded.settings.data)
     return loaded

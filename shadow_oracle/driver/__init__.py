@@ -11,9 +11,9 @@ A driver is a module:
     FILLS_BLOCK = False            True: it calls `context.fill` itself, once its own variables are set
 """
 
-from shadow_oracle.data.cells import Loading
-from shadow_oracle.data.nodes import Node, read_file
-from shadow_oracle.data.schema import (
+from shadow_oracle.config.cells import Loading
+from shadow_oracle.config.nodes import Node, read_file
+from shadow_oracle.config.schema import (
     AnyJson,
     Checked,
     Choice,
@@ -34,9 +34,9 @@ from shadow_oracle.data.schema import (
     Text,
     Unread,
 )
-from shadow_oracle.data.staging import ENV, WORD, decode_base64
+from shadow_oracle.config.staging import ENV, WORD, decode_base64
 from shadow_oracle.disk import which
-from shadow_oracle.driver.scripts import read_reported_capture, script_command, script_environment
+from shadow_oracle.driver.scripts import read_reported_capture, script_environment
 from shadow_oracle.model import exactjson, pointer
 from shadow_oracle.model.capture import Capture, body_text, header_map, json_body
 from shadow_oracle.model.errors import Broken, ShadowError, Unrunnable, suggest
@@ -46,6 +46,7 @@ from shadow_oracle.model.text import Spool, decode, encode, sealed
 from shadow_oracle.sandbox.alarms import exit_alarm
 from shadow_oracle.sandbox.context import Context
 from shadow_oracle.sandbox.filetree import read_content
+from shadow_oracle.sandbox.interpreters import script_command
 from shadow_oracle.sandbox.process import Child, Finished, spare
 
 __all__ = [

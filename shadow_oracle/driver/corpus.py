@@ -4,8 +4,8 @@ import os
 import re
 from contextlib import suppress
 
-from shadow_oracle.judge.corpus.findings import Findings, Policy, Tolerance
-from shadow_oracle.judge.corpus.folders import compare_paths, file_digest, files_in, policy_flaw
+from shadow_oracle.compare.corpus.findings import Findings, Policy, Tolerance
+from shadow_oracle.compare.corpus.folders import compare_paths, file_digest, files_in, policy_flaw
 from shadow_oracle.model import exactjson
 from shadow_oracle.model.errors import Broken, ShadowError
 from shadow_oracle.model.exactjson import Json

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from shadow_oracle.data.cells import Loading
-from shadow_oracle.data.schema import Either, Flag, Name, Record, Text
+from shadow_oracle.config.cells import Loading
+from shadow_oracle.config.schema import Either, Flag, Name, Record, Text
 from shadow_oracle.model.errors import Where
 from shadow_oracle.model.exactjson import Json
 
 if TYPE_CHECKING:
-    from shadow_oracle.data.dialects import Dialect
+    from shadow_oracle.config.dialects import Dialect
 
 DIALECT_REQUEST = Either(
     Name(),
@@ -28,7 +28,7 @@ DIALECT_REQUEST = Either(
 
 def use_dialect(name: str, loading: Loading, where: Where | None = None) -> "Dialect":
     """A dialect by name. A product's own file is from now on among the cell's inputs."""
-    from shadow_oracle.data.dialects import load_dialect
+    from shadow_oracle.config.dialects import load_dialect
 
     dialect = load_dialect(loading.data, name, where or loading.where)
     if not dialect.shipped:

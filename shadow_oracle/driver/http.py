@@ -11,10 +11,10 @@ def run(block, context):
 from collections.abc import Mapping
 from typing import Any
 
-from shadow_oracle.data import requests
-from shadow_oracle.data.cells import Loading
-from shadow_oracle.data.requests import HEADERS, PATH, PORT, SAVE
-from shadow_oracle.data.schema import Fields, Shape
+from shadow_oracle.config import requests
+from shadow_oracle.config.cells import Loading
+from shadow_oracle.config.requests import HEADERS, PATH, PORT, SAVE
+from shadow_oracle.config.schema import Fields, Shape
 from shadow_oracle.driver.dialects import DIALECT_REQUEST, build_request
 from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.exactjson import Json

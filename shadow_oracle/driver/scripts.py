@@ -3,7 +3,7 @@
 import os
 import sys
 
-from shadow_oracle.data.revision import TOOL_DIRECTORY
+from shadow_oracle.config.revision import TOOL_DIRECTORY
 from shadow_oracle.model import exactjson, limits
 from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.errors import Broken, Unrunnable, suggest
@@ -12,21 +12,8 @@ from shadow_oracle.model.text import decode
 from shadow_oracle.sandbox.context import Context
 from shadow_oracle.sandbox.process import Finished
 
-_INTERPRETERS = {".py": [sys.executable, "-B"], ".sh": ["/bin/sh"], ".bash": ["bash"], ".js": ["node"], ".pl": ["perl"]}
 _REPORT_KEYS = ("status", "headers", "body", "effects", "ws", "counts", "unrunnable")
 _REPORT_BYTES = 4 * limits.STORED_BYTES
-
-
-def script_command(path: str) -> list[str]:
-    """How to run a script: by its #! line even without the executable bit, else by its suffix."""
-    if not os.path.isfile(path):
-        raise Unrunnable("absent-fixture", f"{path} does not exist")
-    with open(path, "rb") as file:
-        first = decode(file.readline(512)).removeprefix("\ufeff").strip()
-    if first.startswith("#!") and first[2:].strip():
-        return [*first[2:].split(None, 1), path]
-    suffix = os.path.splitext(path)[1]
-    return [*_INTERPRETERS.get(suffix, [] if os.access(path, os.X_OK) else ["/bin/sh"]), path]
 
 
 def script_environment(context: Context) -> dict[str, str]:

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from shadow_oracle.data.cells import Loading
-from shadow_oracle.data.schema import Choice, Either, Fields, Flag, ListOf, Record, Shape
+from shadow_oracle.config.cells import Loading
+from shadow_oracle.config.schema import Choice, Either, Fields, Flag, ListOf, Record, Shape
 from shadow_oracle.driver.http import EXCLUSIVE, STEP_FIELDS, prepare_request, saved_values, unanswered
 from shadow_oracle.model.errors import Broken
 from shadow_oracle.model.exactjson import Json

@@ -1,6 +1,6 @@
 """WebSocket frames, for drivers: the codec, and the form in which a capture holds a session."""
 
-from shadow_oracle.data.dialects import PointerMap
+from shadow_oracle.config.dialects import PointerMap
 from shadow_oracle.model.dialect import NOT_JSON, event_names, matches
 from shadow_oracle.wire.transcript import SESSION_BYTES, Transcript, close_fields, document
 from shadow_oracle.wire.websocket import (

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from shadow_oracle.data import editing, locate, nodes, registers
+from shadow_oracle.compare.cell import forgive
+from shadow_oracle.config import editing, locate, nodes, registers
 from shadow_oracle.gate.reviewed import Reviewed, Taken
-from shadow_oracle.judge.cell import forgive
 from shadow_oracle.model import alternation, patterns
 from shadow_oracle.model.classes import CRITICAL, listing_order, weight
 from shadow_oracle.model.errors import ShadowError, listing, suggest

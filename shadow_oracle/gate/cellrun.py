@@ -128,7 +128,7 @@ class Runner:
         cell, site = context.cell, context.site
         finishers: list[Callable[[Capture], Capture]] = []
         if cell.uses_mock:
-            from shadow_oracle.data.mock import load_mock
+            from shadow_oracle.config.mock import load_mock
             from shadow_oracle.sandbox import mock
 
             finishers.append(mock.attach(context, load_mock(self.settings)))
@@ -143,7 +143,7 @@ class Runner:
             ignore = [*self.settings.config.get("ignore_files", ()), *cell.definition.get("ignore_files", ())]
             changed_files = filetree.watching(site.work, site.home, ignore, is_empty=not files)
         else:
-            from shadow_oracle.sandbox.services import Attachment
+            from shadow_oracle.observe.attachment import Attachment
 
             attached = Attachment(context, partial(self._under_rules, context))
             changed_files = attached.changed_files
@@ -171,18 +171,20 @@ class Runner:
             if counts.get(unit, 0) < least:
                 counted = ", ".join(f"{name} {count}" for name, count in sorted(counts.items())) or "nothing"
                 raise Broken(f"below its floor of {least} {unit}; it counted {counted}")
-        return capture._replace(effects=effects, counts=counts, draws={**site.draws, **capture.draws}).tidied()
+        return capture._replace(
+            effects=effects, counts=counts, draws={**site.generated_values, **capture.draws}
+        ).tidied()
 
     def _under_rules(self, context: Context, readings: dict[str, Json]) -> Json:
         """What would be recorded of a service's probes."""
-        raw = Capture(effects=readings, probes=tuple(readings), draws=context.site.draws)
+        raw = Capture(effects=readings, probes=tuple(readings), draws=context.site.generated_values)
         return normalized(self.product, context.cell, raw).effects
 
     def _steadied(self, message: str, site: Site) -> str:
         """A message fit for the ledger: no secret in it, and nothing that changes from run to run."""
         if self.secrets:
             message = self.secrets.scrub_message(message)
-        return str(normalize(Capture(body=message, draws=site.draws), self.product.rules.harness).body)
+        return str(normalize(Capture(body=message, draws=site.generated_values), self.product.rules.harness).body)
 
 
 def _crash(cell: Cell, problem: BaseException) -> str:

@@ -2,8 +2,8 @@
 
 import os
 
-from shadow_oracle.data import nodes
-from shadow_oracle.data.mutations import MUTATION
+from shadow_oracle.config import nodes
+from shadow_oracle.config.mutations import MUTATION
 from shadow_oracle.disk import replace_file
 from shadow_oracle.model import exactjson
 from shadow_oracle.model.errors import ShadowError

@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 
-from shadow_oracle.data.digests import files_below
-from shadow_oracle.data.nodes import shown_path
+from shadow_oracle.config.digests import files_below
+from shadow_oracle.config.nodes import shown_path
 from shadow_oracle.model.cell import Cell, Settings
 from shadow_oracle.model.errors import ShadowError, listing
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from shadow_oracle.data import revision
+from shadow_oracle.compare import reconcile, skew
+from shadow_oracle.config import revision
 from shadow_oracle.disk import locked
-from shadow_oracle.judge import reconcile, skew
 from shadow_oracle.model.cell import CellInfo
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.register import Register

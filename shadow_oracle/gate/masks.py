@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 
+from shadow_oracle.compare.differ import compare
 from shadow_oracle.gate import reported
-from shadow_oracle.judge.differ import compare
 from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.rule import Rule
@@ -39,8 +39,8 @@ def masks(
 
 
 def _rules(data: str | None) -> Mapping[str, Rule]:
-    from shadow_oracle.data import locate
-    from shadow_oracle.data.rules import harness_rules, load_rules
+    from shadow_oracle.config import locate
+    from shadow_oracle.config.rules import harness_rules, load_rules
 
     rules = harness_rules()
     if os.path.isdir(folder := locate.data_directory(data)):

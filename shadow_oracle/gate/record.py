@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
-from shadow_oracle.data import revision
-from shadow_oracle.data.binaries import host_triple
-from shadow_oracle.data.inputs import InputDigests
+from shadow_oracle.builds.binaries import host_triple
+from shadow_oracle.config import revision
+from shadow_oracle.config.inputs import InputDigests
 from shadow_oracle.gate.cellrun import normalized
 from shadow_oracle.gate.runner import run_cells
 from shadow_oracle.model import doubts, patterns
@@ -191,7 +191,7 @@ def _confirm(
     rows: dict[str, Row],
 ) -> None:
     """Run the cells again. One that does not do the same is unstable, and its first run is not kept."""
-    from shadow_oracle.judge.differ import compare
+    from shadow_oracle.compare.differ import compare
     from shadow_oracle.report.wording import one_line
 
     def disagreement(cell: Cell, again: Outcome) -> Row | None:

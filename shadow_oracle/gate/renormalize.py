@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NoReturn
 
-from shadow_oracle.data.inputs import InputDigests
+from shadow_oracle.config.inputs import InputDigests
 from shadow_oracle.gate.cellrun import normalized, secrets_of
 from shadow_oracle.gate.record import own_rule_ids, provenance_step
 from shadow_oracle.model import patterns

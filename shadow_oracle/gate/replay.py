@@ -3,14 +3,14 @@
 import os
 from collections.abc import Sequence
 
-from shadow_oracle.data.binaries import resolve_binary
-from shadow_oracle.data.inputs import InputDigests
-from shadow_oracle.data.nodes import shown_path
+from shadow_oracle.builds.binaries import resolve_binary
+from shadow_oracle.compare import reconcile, skew
+from shadow_oracle.compare.standing import Standing, premise_cells
+from shadow_oracle.config.inputs import InputDigests
+from shadow_oracle.config.nodes import shown_path
 from shadow_oracle.gate import trust
 from shadow_oracle.gate.judging import JudgeOptions, judge_recordings, refuse_skew
 from shadow_oracle.gate.record import Progress, RecordOptions, record
-from shadow_oracle.judge import reconcile, skew
-from shadow_oracle.judge.standing import Standing, premise_cells
 from shadow_oracle.model.cell import Binary, Cell, Product
 from shadow_oracle.model.errors import ShadowError, listing
 from shadow_oracle.model.placeholders import PLACEHOLDER

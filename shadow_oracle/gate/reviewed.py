@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
-from shadow_oracle.data import locate, registers
-from shadow_oracle.data.inputs import InputDigests
-from shadow_oracle.data.product import load_product
-from shadow_oracle.data.settings import load_settings
+from shadow_oracle.compare.cell import forgive
+from shadow_oracle.compare.differ import Comparison, compare
+from shadow_oracle.config import locate, registers
+from shadow_oracle.config.inputs import InputDigests
+from shadow_oracle.config.product import load_product
+from shadow_oracle.config.settings import load_settings
 from shadow_oracle.gate import reported
-from shadow_oracle.judge.cell import forgive
-from shadow_oracle.judge.differ import Comparison, compare
 from shadow_oracle.model.cell import Cell, CellInfo, Settings
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.register import Entry

@@ -5,9 +5,10 @@ import re
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from shadow_oracle.data import pinfiles, revision
-from shadow_oracle.data.binaries import resolve_binary
-from shadow_oracle.data.nodes import shown_path
+from shadow_oracle.builds import pinfiles
+from shadow_oracle.builds.binaries import resolve_binary
+from shadow_oracle.config import revision
+from shadow_oracle.config.nodes import shown_path
 from shadow_oracle.gate.judging import JudgeOptions, refuse_skew
 from shadow_oracle.model.cell import Binary, Settings
 from shadow_oracle.model.errors import ShadowError
@@ -84,7 +85,7 @@ def _check_pinned(settings: Settings, golden: Recording | Binary, digests: Colle
         sha256, download, subject = golden.sha256, golden.download_sha256, f"the golden is {golden.name}"
     if sha256 in digests or download in digests:
         return
-    from shadow_oracle.data.pins import downloadable
+    from shadow_oracle.builds.pins import downloadable
 
     names, unchecked = downloadable(settings), ""
     for name in names:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 
-from shadow_oracle.data.rules import harness_rules
+from shadow_oracle.config.rules import harness_rules
 from shadow_oracle.learn.forms import pattern_of
 from shadow_oracle.learn.lines import Piece
 from shadow_oracle.learn.survey import Place, Slot, as_pointer

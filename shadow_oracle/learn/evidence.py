@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from shadow_oracle.judge.differ import compare
+from shadow_oracle.compare.differ import compare
 from shadow_oracle.learn.anchors import Context, covered
 from shadow_oracle.learn.lines import Reader
 from shadow_oracle.learn.survey import Slot, Survey

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
-from shadow_oracle.data import locate
-from shadow_oracle.data.inputs import InputDigests
-from shadow_oracle.data.nodes import shown_path
-from shadow_oracle.data.product import load_product
-from shadow_oracle.data.rules import load_rules
+from shadow_oracle.config import locate
+from shadow_oracle.config.inputs import InputDigests
+from shadow_oracle.config.nodes import shown_path
+from shadow_oracle.config.product import load_product
+from shadow_oracle.config.rules import load_rules
 from shadow_oracle.disk import locked, replace_file
 from shadow_oracle.gate.cellrun import normalized
 from shadow_oracle.gate.record import Progress, named_gaps

@@ -4,10 +4,10 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from shadow_oracle.data import locate, nodes
-from shadow_oracle.data.editing import yaml_text
-from shadow_oracle.data.rules import RULES_FILE
-from shadow_oracle.data.schema import AnyJson
+from shadow_oracle.config import locate, nodes
+from shadow_oracle.config.editing import yaml_text
+from shadow_oracle.config.rules import RULES_FILE
+from shadow_oracle.config.schema import AnyJson
 from shadow_oracle.learn.evidence import PREFIX, Learned, in_order
 from shadow_oracle.learn.tokens import literal
 from shadow_oracle.model import exactjson

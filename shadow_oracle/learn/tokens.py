@@ -5,8 +5,8 @@ import re
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from shadow_oracle.data import nodes
-from shadow_oracle.data.schema import AnyJson
+from shadow_oracle.config import nodes
+from shadow_oracle.config.schema import AnyJson
 from shadow_oracle.model.exactjson import Json
 
 PLACEHOLDER = r"<[A-Z][A-Z0-9_-]*(?::[^<>\n]*)?>"

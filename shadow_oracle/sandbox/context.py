@@ -90,8 +90,8 @@ class Context:
             path: str = getattr(self.settings, name)
             # Masked only once it is handed out: the product root may be as common a text as /tmp.
             if path != "/":
-                site.draws.setdefault(path, name)
-                site.draws.setdefault(os.path.realpath(path), name)
+                site.generated_values.setdefault(path, name)
+                site.generated_values.setdefault(os.path.realpath(path), name)
             return path
         kind, _, rest = name.partition(".")
         if kind == "port":
@@ -109,6 +109,12 @@ class Context:
     def fill(self, value: Any) -> Any:
         """A text, list or map with its placeholders filled."""
         return placeholders.fill(value, self.variable)
+
+    def path_of(self, name: str) -> str:
+        """Where a file that the data names is: in the work directory, or in HOME if it begins with `~/`."""
+        name = self.fill(name)
+        base, relative = (self.site.home, name[2:]) if name.startswith("~/") else (self.site.work, name)
+        return os.path.normpath(os.path.join(base, relative))
 
     def environment(self, extra: Environment = None) -> dict[str, str]:
         site = self.site

@@ -52,10 +52,10 @@ class Scratch:
         if os.geteuid() == 0:
             os.chmod(self.path, 0o711)  # a server that root starts may drop to another user
         self.program, self.launcher = self._launchers(binary)
-        self.draws = {self.path: "scratch"}
+        self.generated_values = {self.path: "scratch"}
         for path in (*binary.command, *binary.pinned_paths, self.program, self.launcher):
             if os.path.isabs(path) and os.path.exists(path):
-                self.draws[path] = self.draws[os.path.realpath(path)] = "bin"
+                self.generated_values[path] = self.generated_values[os.path.realpath(path)] = "bin"
         self._untouched: str | None = None
 
     def _launchers(self, binary: Binary) -> tuple[str, str]:
@@ -114,7 +114,13 @@ class Site:
         self.scratch = scratch
         self.path = path = scratch.new_directory()
         self.work, self.home, self.tmp = f"{path}/work", f"{path}/home", f"{path}/tmp"
-        self.draws = {**scratch.draws, path: "scratch", self.work: "work", self.home: "home", self.tmp: "tmp"}
+        self.generated_values = {
+            **scratch.generated_values,
+            path: "scratch",
+            self.work: "work",
+            self.home: "home",
+            self.tmp: "tmp",
+        }
         self.variables: dict[str, str] = {}  # placeholders that hold for as long as the site does
         self.kept: dict[str, Any] = {}  # a running service or mock, by a name of its owner's choosing
         self._ports: dict[str, int] = {}
@@ -131,7 +137,7 @@ class Site:
             lease = Lease()
             self.defer(lease.release)
             self._ports[name] = lease.port
-            self.draws[str(lease.port)] = f"port:{name}" if name else "port"
+            self.generated_values[str(lease.port)] = f"port:{name}" if name else "port"
         return self._ports[name]
 
     def has_port(self, name: str = "") -> bool:

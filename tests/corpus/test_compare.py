@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shadow_oracle.judge.corpus import folders, values
-from shadow_oracle.judge.corpus.findings import LISTED, Policy, Tolerance
+from shadow_oracle.compare.corpus import folders, values
+from shadow_oracle.compare.corpus.findings import LISTED, Policy, Tolerance
 from shadow_oracle.model.errors import ShadowError
 
 BIG = "9" * 5000

@@ -4,8 +4,8 @@ import pytest
 import yaml
 
 from servers import ledger, recorded, server, service
-from shadow_oracle.data.mutations import MUTATION
-from shadow_oracle.data.nodes import parse_yaml
+from shadow_oracle.config.mutations import MUTATION
+from shadow_oracle.config.nodes import parse_yaml
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.sandbox import mutation
 

@@ -289,7 +289,7 @@ def test_a_dialect_builds_the_request_beneath_the_cells_own_keys(project):
     ],
 )
 def test_a_bad_request_is_refused_at_load(project, block, message):
-    from shadow_oracle.data.product import load_product
+    from shadow_oracle.config.product import load_product
     from shadow_oracle.model.errors import ShadowError
 
     service(project)

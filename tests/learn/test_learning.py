@@ -1,7 +1,7 @@
 import pytest
 
-from shadow_oracle.data.binaries import resolve_binary
-from shadow_oracle.data.product import load_product
+from shadow_oracle.builds.binaries import resolve_binary
+from shadow_oracle.config.product import load_product
 from shadow_oracle.learn import learning
 from shadow_oracle.learn.stored import cell_pattern
 from shadow_oracle.model import patterns

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from shadow_oracle.data.rules import harness_rules, pack
+from shadow_oracle.config.rules import harness_rules, pack
 from shadow_oracle.learn.clocks import Window
 from shadow_oracle.learn.evidence import Evidence, disagreement
 from shadow_oracle.learn.lines import Reader

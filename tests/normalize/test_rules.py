@@ -2,9 +2,9 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from shadow_oracle.data import nodes
-from shadow_oracle.data.rules import RULE, harness_rules, pack, pack_names, to_rule
-from shadow_oracle.judge.differ import compare
+from shadow_oracle.compare.differ import compare
+from shadow_oracle.config import nodes
+from shadow_oracle.config.rules import RULE, harness_rules, pack, pack_names, to_rule
 from shadow_oracle.model.capture import Capture, header_map, json_body
 from shadow_oracle.normalize.engine import normalize
 

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from junitparser import Error, Failure, JUnitXml, Skipped
 
-from shadow_oracle.judge.cell import judge_cell
-from shadow_oracle.judge.groups import group
+from shadow_oracle.compare.cell import judge_cell
+from shadow_oracle.compare.groups import group
 from shadow_oracle.model import tsv
 from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.cell import CellInfo

@@ -12,9 +12,9 @@ import time
 
 import pytest
 
-from shadow_oracle.data import dialects
-from shadow_oracle.data.mock import load_mock
-from shadow_oracle.data.settings import load_settings
+from shadow_oracle.config import dialects
+from shadow_oracle.config.mock import load_mock
+from shadow_oracle.config.settings import load_settings
 from shadow_oracle.model.errors import Broken, Unrunnable
 from shadow_oracle.model.exactjson import dumps
 from shadow_oracle.sandbox.mock import scene as scenes

@@ -285,7 +285,7 @@ def test_the_fixture_products_billing_change_shows_only_in_its_usage(project):
     ],
 )
 def test_a_bad_service_is_refused_at_load(project, keys, message):
-    from shadow_oracle.data.settings import load_settings
+    from shadow_oracle.config.settings import load_settings
     from shadow_oracle.model.errors import ShadowError
 
     project.write("oracle/oracle.yaml", {"services": {"default": keys}})

@@ -2,7 +2,7 @@
 
 import pytest
 
-from shadow_oracle.data.cells import CellReader
+from shadow_oracle.config.cells import CellReader
 from shadow_oracle.model.cell import Settings
 from wasm_support import ADD, Cells, assemble
 

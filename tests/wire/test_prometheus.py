@@ -5,8 +5,8 @@ import pytest
 
 from shadow_oracle.model.errors import Broken
 from shadow_oracle.model.exactjson import Number
-from shadow_oracle.sandbox.services import views
-from shadow_oracle.sandbox.services.counters import Counters
+from shadow_oracle.observe import views
+from shadow_oracle.observe.counters import Counters
 from shadow_oracle.wire.prometheus import parse
 
 

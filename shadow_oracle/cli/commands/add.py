@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from shadow_oracle.cli import console, options
-from shadow_oracle.data.editing import yaml_text
-from shadow_oracle.data.nodes import shown_path
-from shadow_oracle.data.settings import load_settings
-from shadow_oracle.learn.start.adding import SERVICE_EXAMPLE, Added, Naming, add
-from shadow_oracle.learn.start.curl import read_curl
-from shadow_oracle.learn.start.drafts import Command, Draft, Drafter
-from shadow_oracle.learn.start.har import read_har
-from shadow_oracle.learn.start.inputs import read_input
+from shadow_oracle.config.editing import yaml_text
+from shadow_oracle.config.nodes import shown_path
+from shadow_oracle.config.settings import load_settings
+from shadow_oracle.importers.adding import SERVICE_EXAMPLE, Added, Naming, add
+from shadow_oracle.importers.curl import read_curl
+from shadow_oracle.importers.drafts import Command, Draft, Drafter
+from shadow_oracle.importers.har import read_har
+from shadow_oracle.importers.inputs import read_input
 from shadow_oracle.model.errors import ShadowError, listing
 from shadow_oracle.report.wording import plural, visible
 

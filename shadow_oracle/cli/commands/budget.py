@@ -1,7 +1,7 @@
 from argparse import Namespace
 
-from shadow_oracle.audit.budget_check import check_budget
 from shadow_oracle.cli import console, options
+from shadow_oracle.mutate.budget_check import check_budget
 from shadow_oracle.report.wording import visible
 
 

@@ -1,7 +1,7 @@
 from argparse import Namespace
 
+from shadow_oracle.builds.binaries import resolve_binary
 from shadow_oracle.cli import console, options
-from shadow_oracle.data.binaries import resolve_binary
 from shadow_oracle.gate.record import selected_cells
 from shadow_oracle.gate.runner import outcomes
 from shadow_oracle.model.errors import ShadowError, listing

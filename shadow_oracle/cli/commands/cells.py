@@ -1,10 +1,10 @@
 from argparse import Namespace
 from collections import Counter
 
-from shadow_oracle.audit import corpus
 from shadow_oracle.cli import console, options
-from shadow_oracle.data.registers import BASELINE
-from shadow_oracle.data.settings import load_settings
+from shadow_oracle.config.registers import BASELINE
+from shadow_oracle.config.settings import load_settings
+from shadow_oracle.gate import baseline
 from shadow_oracle.gate.record import selected_cells
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_PASS
@@ -26,7 +26,7 @@ def run(args: Namespace) -> int:
     if (args.check or args.write) and selection.as_json():
         raise ShadowError("the baseline is of the whole corpus; --check and --write take no filter")
     if args.write:
-        written = corpus.write(load_settings(args.data, args.product_root), args.accept_family_shrink)
+        written = baseline.write(load_settings(args.data, args.product_root), args.accept_family_shrink)
         console.say(f"{plural(len(written), 'cell')} owed in {BASELINE}")
         return EXIT_PASS
     if args.accept_family_shrink and not args.check:
@@ -35,12 +35,12 @@ def run(args: Namespace) -> int:
     cells = selected_cells(product, selection)
     if not args.check:
         console.say_all(visible(cell.id) for cell in cells)
-        losses = corpus.losses(corpus.baseline(product.settings, product.cells), product.cells)
+        losses = baseline.losses(baseline.baseline(product.settings, product.cells), product.cells)
         for loss in losses.values():
             console.complain(f"FAIL {loss}; see `shadow cells --check`")
         return EXIT_FAIL if losses else EXIT_PASS
-    failures = list(corpus.check(product.settings, cells, args.accept_family_shrink))
-    floors = {family: len(ids) for family, ids in corpus.baseline(product.settings, cells).items()}
+    failures = list(baseline.check(product.settings, cells, args.accept_family_shrink))
+    floors = {family: len(ids) for family, ids in baseline.baseline(product.settings, cells).items()}
     sizes = Counter(cell.info.family for cell in cells)
     for family in sorted({*sizes, *floors}):
         console.say(visible(f"{family:<24}{plural(sizes[family], 'cell'):>12}, floor {floors.get(family, 0)}"))

@@ -1,6 +1,6 @@
 from argparse import Namespace
 
-from shadow_oracle.audit.claims import check_claims, default_file
+from shadow_oracle.ci_checks.claims import check_claims, default_file
 from shadow_oracle.cli import console, options
 from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_PASS
 from shadow_oracle.report.wording import plural, visible

@@ -3,8 +3,8 @@ import os
 from argparse import ArgumentTypeError, Namespace
 
 from shadow_oracle.cli import console, options
-from shadow_oracle.judge.corpus.findings import Mismatch, Policy, Tolerance
-from shadow_oracle.judge.corpus.folders import compare_paths
+from shadow_oracle.compare.corpus.findings import Mismatch, Policy, Tolerance
+from shadow_oracle.compare.corpus.folders import compare_paths
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.exactjson import exact
 from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_PASS, Difference

@@ -2,7 +2,7 @@ import os
 from argparse import Namespace
 
 from shadow_oracle.cli import options, verdicts
-from shadow_oracle.data import locate
+from shadow_oracle.config import locate
 from shadow_oracle.gate.judging import diff, report_directory
 from shadow_oracle.model.register import Register
 from shadow_oracle.store.recording import open_recording
@@ -23,9 +23,9 @@ def run(args: Namespace) -> int:
         has_data = bool(args.data or os.environ.get("SHADOW_DATA")) or os.path.isdir(data)
         register, pinned = Register(), False
         if has_data or args.accepted or args.gaps:
-            from shadow_oracle.data.pinfiles import read_tool_pin
-            from shadow_oracle.data.registers import load_register
-            from shadow_oracle.data.settings import load_settings
+            from shadow_oracle.builds.pinfiles import read_tool_pin
+            from shadow_oracle.config.registers import load_register
+            from shadow_oracle.config.settings import load_settings
 
             settings = load_settings(args.data, args.product_root) if has_data else None
             register = load_register(settings, args.accepted, args.gaps)

@@ -1,8 +1,8 @@
 import os
 from argparse import Namespace
 
-from shadow_oracle.audit import step_summary
-from shadow_oracle.audit.evidence import close_out, read_ledger
+from shadow_oracle.ci_checks import step_summary
+from shadow_oracle.ci_checks.evidence import close_out, read_ledger
 from shadow_oracle.cli import console, options
 from shadow_oracle.report.wording import visible
 

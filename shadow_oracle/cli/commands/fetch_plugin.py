@@ -1,8 +1,8 @@
 from argparse import Namespace
 
+from shadow_oracle.builds.pins import plugin_pin
 from shadow_oracle.cli import fetching, options
-from shadow_oracle.data.pins import plugin_pin
-from shadow_oracle.data.settings import load_settings
+from shadow_oracle.config.settings import load_settings
 
 
 def configure(parser: options.Parser) -> None:

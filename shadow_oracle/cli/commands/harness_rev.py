@@ -1,7 +1,7 @@
 from argparse import Namespace
 
 from shadow_oracle.cli import console, options
-from shadow_oracle.data import locate, revision
+from shadow_oracle.config import locate, revision
 from shadow_oracle.report.wording import visible
 
 

@@ -1,9 +1,9 @@
 from argparse import Namespace
 
 from shadow_oracle.cli import console, options
-from shadow_oracle.data import locate
-from shadow_oracle.data.nodes import shown_path
-from shadow_oracle.learn.start.starter import initialize
+from shadow_oracle.config import locate
+from shadow_oracle.config.nodes import shown_path
+from shadow_oracle.importers.starter import initialize
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.report.wording import command_line, visible
 

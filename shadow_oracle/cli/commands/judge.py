@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from shadow_oracle.cli import console, options
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.verdict import Side
-from shadow_oracle.prove import builtin, external, journal
-from shadow_oracle.prove.claims import Request
-from shadow_oracle.prove.run import DEFAULT_JOURNAL, Ruling, judge, replay
 from shadow_oracle.report.wording import command_line, side_name, visible
+from shadow_oracle.search import builtin, external, journal
+from shadow_oracle.search.claims import Request
+from shadow_oracle.search.run import DEFAULT_JOURNAL, Ruling, judge, replay
 
 _SHOWN_LINES, _SHOWN_WIDTH = 20, 400
 

@@ -1,8 +1,8 @@
 from argparse import Namespace
 
+from shadow_oracle.builds.binaries import resolve_binary
 from shadow_oracle.cli import console, options
-from shadow_oracle.data.binaries import resolve_binary
-from shadow_oracle.data.nodes import shown_path
+from shadow_oracle.config.nodes import shown_path
 from shadow_oracle.gate.record import selected_cells
 from shadow_oracle.learn import learning
 from shadow_oracle.learn.stored import Scoped, read_learned

@@ -2,9 +2,9 @@ import os
 from argparse import ArgumentTypeError, Namespace
 
 from shadow_oracle.cli import console, options
-from shadow_oracle.data import locate
-from shadow_oracle.data.mock import load_mock, parse_control, read_control
-from shadow_oracle.data.settings import load_settings
+from shadow_oracle.config import locate
+from shadow_oracle.config.mock import load_mock, parse_control, read_control
+from shadow_oracle.config.settings import load_settings
 from shadow_oracle.gate.cellrun import secrets_of
 from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.dialect import OK, VERBS

@@ -1,8 +1,8 @@
 from argparse import Namespace
 
-from shadow_oracle.audit.mutation import output
-from shadow_oracle.audit.mutation.run import MutateOptions, mutate
 from shadow_oracle.cli import console, options
+from shadow_oracle.mutate import output
+from shadow_oracle.mutate.run import MutateOptions, mutate
 
 
 def configure(parser: options.Parser) -> None:

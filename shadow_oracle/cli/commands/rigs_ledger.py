@@ -1,8 +1,8 @@
 from argparse import Namespace
 
-from shadow_oracle.audit import step_summary
-from shadow_oracle.audit.rigs.formats import FAIL, PASS, SKIP
-from shadow_oracle.audit.rigs.ledger import DEFAULT_DIRECTORY, LedgerOptions, keep_ledger
+from shadow_oracle.ci_checks import step_summary
+from shadow_oracle.ci_checks.rigs.formats import FAIL, PASS, SKIP
+from shadow_oracle.ci_checks.rigs.ledger import DEFAULT_DIRECTORY, LedgerOptions, keep_ledger
 from shadow_oracle.cli import console, options
 from shadow_oracle.report.wording import plural, visible
 

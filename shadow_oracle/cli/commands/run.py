@@ -2,8 +2,8 @@ import argparse
 import os
 import re
 
-from shadow_oracle.audit import evidence
-from shadow_oracle.audit.running import RunOptions, run_script
+from shadow_oracle.ci_checks import evidence
+from shadow_oracle.ci_checks.running import RunOptions, run_script
 from shadow_oracle.cli import console, options
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.patterns import compiled

@@ -2,7 +2,7 @@ from argparse import Namespace
 
 from shadow_oracle import schemas
 from shadow_oracle.cli import console, options
-from shadow_oracle.data import locate
+from shadow_oracle.config import locate
 from shadow_oracle.report.wording import visible
 
 

@@ -1,7 +1,7 @@
 from argparse import Namespace
 
 from shadow_oracle.cli import console, options
-from shadow_oracle.data.settings import load_settings
+from shadow_oracle.config.settings import load_settings
 from shadow_oracle.gate.trust import trusted_keys
 from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_PASS
 from shadow_oracle.report.wording import plural, visible

@@ -1,7 +1,7 @@
 from argparse import ArgumentTypeError, Namespace
 
-from shadow_oracle.audit import step_summary
-from shadow_oracle.audit.wiring import check_wiring, discard_json
+from shadow_oracle.ci_checks import step_summary
+from shadow_oracle.ci_checks.wiring import check_wiring, discard_json
 from shadow_oracle.cli import console, options
 from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_PASS
 from shadow_oracle.report.wording import plural

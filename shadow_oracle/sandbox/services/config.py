@@ -10,7 +10,6 @@ from shadow_oracle.model.text import decode, encode
 from shadow_oracle.sandbox import mutation
 from shadow_oracle.sandbox.context import Context
 from shadow_oracle.sandbox.filetree import STAGED_AT
-from shadow_oracle.sandbox.services.probes import file_path
 
 
 def mutate_staged(context: Context) -> tuple[list[str], dict[str, str | None]]:
@@ -72,7 +71,7 @@ def _only_candidate(context: Context, operation: str) -> str:
 
 
 def _staged_path(context: Context, name: str) -> str:
-    path = os.path.realpath(file_path(context, name))
+    path = os.path.realpath(context.path_of(name))
     if not path.startswith(context.site.path + "/") or not os.path.isfile(path):
         raise Broken(f'the mutation names "{name}", which is not one of the staged files')
     return path

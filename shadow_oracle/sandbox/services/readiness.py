@@ -10,7 +10,7 @@ from shadow_oracle.model.limits import MIB
 from shadow_oracle.model.patterns import compiled
 from shadow_oracle.model.text import decode
 from shadow_oracle.sandbox.services import listeners
-from shadow_oracle.sandbox.services.family import pause
+from shadow_oracle.sandbox.services.process_tree import pause
 from shadow_oracle.wire import client, exchange
 from shadow_oracle.wire.http import TooLarge
 
@@ -29,19 +29,19 @@ class NotReady(Broken):
 def wait(service: "Service", allowed: float) -> int | str | None:
     """None once it is ready, or how it ended before that. Raises `NotReady` at the context's deadline,
     which the user knows as `allowed` seconds."""
-    context, family = service.context, service.family
+    context, processes = service.context, service.processes
     ready = context.fill(service.spec.get("ready", {}))
     is_untold = not service.has_port and "port" not in ready
     began = time.monotonic()
     missing: str | None = "nothing was checked"
     while time.monotonic() < context.deadline:
-        if family is not None and (ending := family.ending()) is not None:
+        if processes is not None and (ending := processes.ending()) is not None:
             return ending
         if (missing := _missing(service, ready)) is None:
             return None
-        if family is not None and service.output.size_since_boot() > BOOT_OUTPUT_BYTES:
+        if processes is not None and service.output.size_since_boot() > BOOT_OUTPUT_BYTES:
             raise NotReady(f"{service.title} wrote more than {BOOT_OUTPUT_BYTES // MIB} MiB before it was ready")
-        if family is None and not ready:
+        if processes is None and not ready:
             raise NotReady(missing)
         pause(began)
     if is_untold and service.has_port:
@@ -82,11 +82,11 @@ def _text(path: str) -> str:
 
 
 def _held_by_another(service: "Service", ready: Mapping[str, Any]) -> str | None:
-    family, port = service.family, service.port_named(ready.get("port"))
-    if family is None or ready.get("any_listener"):
+    processes, port = service.processes, service.port_named(ready.get("port"))
+    if processes is None or ready.get("any_listener"):
         return None
     # Twice, since a daemon may hand the socket to a new process while we look.
-    if listeners.is_foreign(port, family.living()) and listeners.is_foreign(port, family.living()):
+    if listeners.is_foreign(port, processes.living()) and listeners.is_foreign(port, processes.living()):
         return "another process holds its port (if that is its container's proxy, set `ready.any_listener`)"
     return None
 
@@ -98,8 +98,8 @@ def _unanswered(service: "Service", ready: Mapping[str, Any]) -> str | None:
         with client.connect(service.host, port, deadline, service.tls if "get" in ready else None) as connection:
             if (missing := _held_by_another(service, ready)) or "get" not in ready:
                 return missing
-            if service.family is not None:  # each poll may leave a trace, so ask when the first is likely to succeed
-                service.family.rests_within(_BOOTING_SECONDS)
+            if service.processes is not None:  # each poll may leave a trace, so ask when the first is likely to succeed
+                service.processes.rests_within(_BOOTING_SECONDS)
             service.asked = True
             spec = {"path": ready["get"], "headers": ready.get("headers", ())}
             request = exchange.build(spec, service.authority_at(port), service.prefix)

@@ -13,8 +13,8 @@ from shadow_oracle.model.exactjson import Json
 from shadow_oracle.sandbox.context import Context
 from shadow_oracle.sandbox.process import Child, Finished
 from shadow_oracle.sandbox.services import readiness, steps
-from shadow_oracle.sandbox.services.family import Family
 from shadow_oracle.sandbox.services.output import Output
+from shadow_oracle.sandbox.services.process_tree import ProcessTree
 from shadow_oracle.wire import client, exchange
 from shadow_oracle.wire.client import Connection, Tls
 from shadow_oracle.wire.http import BODY_BYTES, TooLarge
@@ -37,7 +37,7 @@ class Service:
         self.title = f'the service "{self.name}"'
         self.spec = context.settings.services[self.name].definition
         self.host, self.prefix = "127.0.0.1", ""
-        self.family: Family | None = None
+        self.processes: ProcessTree | None = None
         self.output = Output(context.site.private("output"), apart=context.cell.driver.service == "manual")
         self.is_up = False
         self.asked = False  # the harness has sent it requests of its own, which may have left traces
@@ -69,7 +69,7 @@ class Service:
         self.prefix = parts.path.rstrip("/")
         context.site.variables["port"] = str(self._remote_port)
         if parts.port:
-            context.site.draws[str(parts.port)] = "port"
+            context.site.generated_values[str(parts.port)] = "port"
         return self._usual_port == 443
 
     def _tls_settings(self) -> Tls:
@@ -90,7 +90,7 @@ class Service:
 
     def port_named(self, name: str | None) -> int:
         if name and name.isdecimal():  # `{{port.NAME}}` was written in place of NAME
-            if self._remote_port is None and not self.context.site.draws.get(name, "").startswith("port"):
+            if self._remote_port is None and not self.context.site.generated_values.get(name, "").startswith("port"):
                 raise Broken(f"{name} is not one of the ports of {self.title}; name one, for {{{{port.NAME}}}}")
             return int(name)
         if name and self._remote_port is not None:
@@ -125,21 +125,21 @@ class Service:
             raise Broken(f"{self.title} is running already")
         if self._remote_port is None:
             self.output.begin_boot()
-            self.family = family = Family(self._start)
-            self.context.site.defer(lambda: family.end(self._stop_signal, _PARTING_SECONDS))
+            self.processes = processes = ProcessTree(self._start)
+            self.context.site.defer(lambda: processes.end(self._stop_signal, _PARTING_SECONDS))
         try:
             ending = readiness.wait(self, seconds or self.context.cell.timeout)
         except readiness.NotReady as problem:
-            if self.family is None:
+            if self.processes is None:
                 raise Unrunnable("unavailable-endpoint", f"{self.spec['url']}: {problem}") from None
             raise
-        if self.family is not None:
+        if self.processes is not None:
             if ending is None:
-                self.family.rest()
-                ending = self.family.ending()  # it may listen first, and refuse afterwards
-            self.family.booting = False
+                self.processes.rest()
+                ending = self.processes.ending()  # it may listen first, and refuse afterwards
+            self.processes.booting = False
             if ending is not None:
-                self.family.end(signal.SIGKILL, 0)
+                self.processes.end(signal.SIGKILL, 0)
                 return ending
         self.is_up = True
         self.boots += 1
@@ -180,12 +180,12 @@ class Service:
 
     def stop(self, kill: bool = False) -> None:
         """With its `stop_signal` and `stop_secs` to act on it, or with `kill` at once."""
-        if self.family is None:
+        if self.processes is None:
             raise Broken(f"{self.title} was not started by this run, so it cannot be stopped")
         self.rest()
         self.check_alive()
         self.is_up = False
-        self.family.end(signal.SIGKILL if kill else self._stop_signal, self.spec.get("stop_secs", STOP_SECONDS))
+        self.processes.end(signal.SIGKILL if kill else self._stop_signal, self.spec.get("stop_secs", STOP_SECONDS))
 
     def restart(self, kill: bool = False) -> None:
         """Stop it and boot it again, on the same ports and files."""
@@ -194,8 +194,8 @@ class Service:
 
     def forget(self) -> None:
         """Clear away a service that died, so that the next boot is a first one."""
-        if self.family is not None:
-            self.family.end(signal.SIGKILL, 0)
+        if self.processes is not None:
+            self.processes.end(signal.SIGKILL, 0)
         self.is_up, self.boots = False, 0
 
     def hang_up(self) -> None:
@@ -212,11 +212,11 @@ class Service:
 
     def rest(self) -> bool:
         """Wait until none of its threads has anything to do. False if that cannot be told."""
-        return self.family is not None and (not self.is_up or self.family.rest())
+        return self.processes is not None and (not self.is_up or self.processes.rest())
 
     def check_alive(self) -> None:
         with self._checking:
-            ending = self.family.ending() if self.is_up and self.family is not None else None
+            ending = self.processes.ending() if self.is_up and self.processes is not None else None
         if ending is not None:
             raise Broken(f"{self.title} {_how(ending)} while it was in use{self.output.last_words()}")
 

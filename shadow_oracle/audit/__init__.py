@@ -1,1 +1,0 @@
-"""Proving that the gate can fail: mutation, floors, wiring and claims."""

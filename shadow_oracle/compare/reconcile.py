@@ -1,0 +1,229 @@
+"""Gives every registered cell exactly one verdict, and the run its own."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from shadow_oracle.compare.cell import forgive, judge_cell
+from shadow_oracle.compare.differ import Comparison, finished
+from shadow_oracle.compare.groups import group
+from shadow_oracle.compare.standing import Standing
+from shadow_oracle.model import doubts
+from shadow_oracle.model.capture import Capture
+from shadow_oracle.model.cell import CellInfo
+from shadow_oracle.model.errors import ShadowError, listing
+from shadow_oracle.model.exactjson import Json
+from shadow_oracle.model.recorded import Recorded, Row
+from shadow_oracle.model.register import Register
+from shadow_oracle.model.selection import Selection
+from shadow_oracle.model.verdict import CellResult, Difference, Report, Side, Totals, Verdict
+
+
+class Case(NamedTuple):
+    """All that one run is judged on."""
+
+    golden: Recorded | None
+    candidate: Recorded
+    corpus: Mapping[str, CellInfo]  # the cells that exist now
+    register: Register
+    today: str  # YYYY-MM-DD, for `expires`
+    selection: Selection = Selection()
+    refuse_extra: bool = False
+    refuse_stale: bool = False
+
+
+def registered(corpus: Mapping[str, CellInfo], golden: Recorded | None, owed: Iterable[str]) -> dict[str, CellInfo]:
+    """The corpus, then what is still owed though it has left it."""
+    cells = dict(corpus)
+    if golden is not None:
+        for cell_id, row in golden.rows.items():
+            if cell_id not in cells and (row.state == "PASS" or golden.legacy):
+                cells[cell_id] = golden.corpus[cell_id]
+    cells.update((cell_id, CellInfo(cell_id, cell_id.partition("|")[0])) for cell_id in owed if cell_id not in cells)
+    return cells
+
+
+def judge(case: Case) -> Report:
+    golden, candidate = case.golden, case.candidate
+    cells = registered(case.corpus, golden, case.register.owed)
+    selected = case.selection.pick(list(cells.values()))
+    standing = Standing(case.register, cells)
+
+    def candidate_capture(cell_id: str) -> Capture | None:
+        row = candidate.rows.get(cell_id)
+        return candidate.capture(cell_id) if row is not None and row.has_capture else None
+
+    standing.test_conditions(case.today, _side(golden).version if golden else None, candidate_capture)
+    results = [_if_binaries_ran(case, _verdict(case, standing, info)) for info in selected]
+    totals = _totals(results, len(selected))
+    stale = standing.stale(results)
+    selected_ids = {info.id for info in selected}
+    extra = [c for c in candidate.rows if (c in selected_ids or c not in cells) and _is_extra(case, c, cells.get(c))]
+
+    problems = []
+    if case.refuse_stale and stale:
+        problems.append(f"stale entries are refused: {listing(stale)}")
+    if case.refuse_extra and (unregistered := [cell_id for cell_id in extra if cell_id not in cells]):
+        problems.append(f"extra.candidate cells are refused: {listing(unregistered)}")
+    verdict = Verdict.FAIL if totals.failed or problems else Verdict.INCOMPLETE if totals.incomplete else Verdict.PASS
+    if verdict is Verdict.PASS and not totals.passed + totals.accepted:
+        verdict = Verdict.INCOMPLETE
+        problems.append("no cell was compared, so nothing has passed")
+    silent = _silent_probes(candidate, results)
+    if verdict is Verdict.PASS and silent and (idle := silent & doubts.unmatched(candidate.rows.values())):
+        verdict = Verdict.INCOMPLETE
+        problems.append(
+            f"`only` and `except` leave the probe {listing(sorted(idle))} nothing to compare in any cell; "
+            "correct them, or set `optional: true`"
+        )
+    filters = case.selection.as_json()
+    return Report(
+        verdict,
+        totals,
+        tuple(results),
+        _side(golden) if golden else None,
+        _side(candidate),
+        groups=group(results),
+        selection=filters and {**filters, "selected": len(selected), "corpus": len(cells)},
+        entries=_forgivers(case.register, results),
+        stale=stale,
+        extra=tuple(extra),
+        unused_rules=_unused_rules(case) if len(selected) == len(cells) else (),
+        evidence=_evidence(candidate.rows[c] for c in selected_ids if c in candidate.rows),
+        problems=tuple(problems),
+        warnings=_cautions(case, results, silent),
+    )
+
+
+def _silent_probes(candidate: Recorded, results: Sequence[CellResult]) -> set[str]:
+    """A golden that was made in parts does not list its own. Where it saw something, the class differs."""
+    if not isinstance(names := candidate.meta.get("silent_probes"), list):
+        return set()
+    differing = {name for result in results for name in result.classes}
+    return {str(name) for name in names if f"effects.{name}" not in differing}
+
+
+def _cautions(case: Case, results: Sequence[CellResult], silent: set[str]) -> tuple[str, ...]:
+    """Only of what passed: a cell that differs is looked at anyway."""
+    passed = [case.candidate.rows[result.id] for result in results if result.verdict is Verdict.PASS]
+    # A part of the corpus cannot show that a filter is wrong, but it can fail to show that it is right.
+    if passed and all(row.detail == passed[0].detail for row in passed):
+        silent = silent | doubts.unmatched(passed[:1])
+    return (*doubts.warnings(passed, doubts.CAUTION), *doubts.silence(sorted(silent)))
+
+
+def _is_extra(case: Case, cell_id: str, info: CellInfo | None) -> bool:
+    in_golden = case.golden is not None and cell_id in case.golden.rows
+    return not in_golden and not (info is not None and info.reference)
+
+
+def _verdict(case: Case, standing: Standing, info: CellInfo) -> CellResult:
+    golden, candidate, cell_id = case.golden, case.candidate, info.id
+    old, new = golden.rows.get(cell_id) if golden else None, candidate.rows.get(cell_id)
+
+    def finding(name: str, note: str, forgivable: bool = False) -> CellResult:
+        difference = finished(Difference(name, "", None, None, note=note))
+        result = forgive(info, Comparison((difference,), 1, {}, {}), standing.entries(cell_id) if forgivable else ())
+        return result._replace(detail=note, notes=result.notes + standing.notes(cell_id))
+
+    def not_run(reason: str, detail: str, may_be_gap: bool = True) -> CellResult:
+        gap = standing.gap(cell_id, reason) if may_be_gap else None
+        verdict = Verdict.GAP if gap else Verdict.INCOMPLETE
+        return CellResult(cell_id, verdict, reason=reason, detail=detail, entries=(gap.id,) if gap else ())
+
+    golden_ran = old is not None and old.state == "PASS"
+    if cell_id not in case.corpus and (golden_ran or cell_id in case.register.owed):
+        return finding("missing.candidate", "it is owed, and has left the corpus", forgivable=True)
+    if old is not None and old.state == "FAIL":
+        return finding("broken", f"golden: {old.detail}")
+    if new is not None and new.state == "FAIL" and not (new.has_capture and (golden_ran or not info.reference)):
+        return finding("broken", f"candidate: {new.detail}")
+    if not golden_ran and not (info.reference and new is not None):
+        if old is None and new is not None and case.refuse_extra:
+            return finding("extra.candidate", "the golden does not have it")
+        if old is None:
+            return not_run("no-golden", "the golden has no recording of it" if new else "neither side recorded it")
+        if golden is not None and golden.legacy:
+            return CellResult(cell_id, Verdict.GAP, reason=old.reason, detail=old.detail)
+        return not_run(old.reason, f"golden: {old.detail}")
+    if new is None:
+        # It is still in the corpus, so this is a lost shard or a filter, which no entry may excuse.
+        return finding("missing.candidate", "the candidate's recording does not have it")
+    if new.state == "SKIP":
+        return not_run(new.reason, f"candidate: {new.detail}", may_be_gap=not golden_ran)
+
+    if golden is not None and old is not None and golden_ran and not info.reference and old.checksum == new.checksum:
+        written = golden.as_written(cell_id)
+        if written is not None and b'\n  "reference"' not in written and written == candidate.as_written(cell_id):
+            applied = tuple(new.applied.split("\n")) if new.applied else ()
+            return CellResult(cell_id, Verdict.PASS, body_weight=info.body_weight, applied=applied)
+    before = golden.capture(cell_id) if golden is not None and golden_ran else None
+    if golden_ran and before is None:
+        return finding("missing.golden", "the golden's ledger has it, but its file is gone", forgivable=True)
+    if (after := candidate.capture(cell_id)) is None:
+        return finding("missing.candidate", "the candidate's ledger has it, but its file is gone")
+    if before is None and after.reference is None:
+        return finding("broken", "candidate: it was compared with no reference")
+    result = judge_cell(info, before, after, standing.entries(cell_id))
+    return result._replace(notes=result.notes + standing.notes(cell_id)) if result.verdict is Verdict.FAIL else result
+
+
+def _if_binaries_ran(case: Case, result: CellResult) -> CellResult:
+    """`run: jq .` runs the same jq for both sides, and its agreeing with itself says nothing of two binaries."""
+    golden, candidate = case.golden, case.candidate
+    if result.verdict is not Verdict.PASS or golden is None or (old := golden.rows.get(result.id)) is None:
+        return result
+    why = doubts.bypass_in(old.detail, candidate.rows[result.id].detail)
+    if not why or golden.meta.get("binary_sha256") == candidate.meta.get("binary_sha256"):
+        return result
+    detail = f"the two binaries were not compared: {why}"
+    return CellResult(result.id, Verdict.INCOMPLETE, reason="unmet-precondition", detail=detail)
+
+
+def _totals(results: Sequence[CellResult], registered_count: int) -> Totals:
+    counts = Counter(result.verdict for result in results)
+    totals = Totals(registered_count, *(counts[verdict] for verdict in Verdict))
+    if sum(totals[1:]) != registered_count or len({result.id for result in results}) != registered_count:
+        raise ShadowError(f"the verdicts do not add up to the cells registered: {totals.as_json()}")
+    return totals
+
+
+def _side(recording: Recorded) -> Side:
+    meta = recording.meta
+    sha256, version = (str(meta[key]) if meta.get(key) else None for key in ("binary_sha256", "version"))
+    return Side(str(meta.get("binary") or "unnamed"), sha256, version, recording.path, meta)
+
+
+def _forgivers(register: Register, results: Sequence[CellResult]) -> tuple[dict[str, Json], ...]:
+    used: dict[str, list[str]] = {}
+    for result in results:
+        for entry_id in result.entries:
+            used.setdefault(entry_id, []).append(result.id)
+    entries = [
+        {name: getattr(entry, name) for name in ("id", "kind", "rationale", "by", "signoff", "changelog")}
+        for entry in register.entries
+    ]
+    entries += [{"id": gap.id, "kind": "gap", "rationale": gap.rationale, "by": gap.owner} for gap in register.gaps]
+    return tuple({**entry, "cells": used[entry["id"]]} for entry in entries if entry["id"] in used)
+
+
+def _unused_rules(case: Case) -> tuple[str, ...]:
+    rules = case.candidate.meta.get("rules")
+    if not rules or not isinstance(rules, list):
+        return ()
+    sides = [case.candidate, *([case.golden] if case.golden else [])]
+    fired = {
+        rule
+        for applied in {row.applied for side in sides for row in side.rows.values()}
+        for rule in applied.split("\n")
+    }
+    return tuple(str(rule) for rule in rules if str(rule) not in fired)
+
+
+def _evidence(rows: Iterable[Row]) -> dict[str, int]:
+    totals: Counter[str] = Counter()
+    for counts, cells in Counter(row.counts for row in rows).items():
+        for unit, _, count in (line.rpartition("=") for line in counts.split("\n")):
+            if count.isdecimal() and len(count) < 100:
+                totals[unit] += int(count) * cells
+    return dict(sorted(totals.items()))

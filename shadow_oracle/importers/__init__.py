@@ -1,0 +1,1 @@
+"""Cells from elsewhere: `init`, `add`, and the formats that they read."""

@@ -1,0 +1,158 @@
+"""New cells as they will be written, from a command line or a request."""
+
+import os
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from shadow_oracle.disk import which
+from shadow_oracle.importers.inputs import Fixtures, read_input
+from shadow_oracle.importers.redact import VARIABLE, Redactor, names_a_secret
+from shadow_oracle.importers.request import Request
+from shadow_oracle.model import limits
+from shadow_oracle.model.errors import ShadowError
+from shadow_oracle.model.exactjson import Json
+from shadow_oracle.model.text import encode
+
+_INLINE_CHARACTERS = 4000
+_NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
+# The client writes these, for the body that it really sends.
+_FRAMING_HEADERS = ("content-length", "transfer-encoding")
+
+
+class Draft(NamedTuple):
+    family: str
+    name: str
+    content: dict[str, Json]
+
+
+class Command(NamedTuple):
+    args: Sequence[str] = ()
+    stdin: str | None = None
+    files: Sequence[str] = ()
+    env: Sequence[str] = ()  # NAME=VALUE
+
+
+class Drafter:
+    def __init__(self, redactor: Redactor, fixtures: Fixtures) -> None:
+        self.redactor, self.fixtures = redactor, fixtures
+        self.notes: list[str] = []
+
+    def _name(self, words: str) -> str:
+        text = VARIABLE.sub(" ", self.redactor.marked(words))
+        return re.sub(r"[\W_]+", "-", text).strip("-")[:48].rstrip("-")
+
+    def _text(self, text: str) -> str:
+        if _NOT_TEXT.search(text):
+            raise ShadowError("an argument, a path or a header is not UTF-8 text, so a cells file cannot hold it")
+        return self.redactor.finished(text)
+
+    def _content(self, text: str, name: str) -> Json:
+        """In the cell if it is short text, else as a fixture. Only text in the cell can hold a placeholder."""
+        marked = self.redactor.marked(text)
+        if not _NOT_TEXT.search(text) and (len(text) <= _INLINE_CHARACTERS or VARIABLE.search(marked)):
+            return self.redactor.finished(text)
+        if VARIABLE.search(marked):
+            raise ShadowError(f"the {name} holds a secret among bytes that are not text; write this cell by hand")
+        return {"from": self.fixtures.of_bytes(name, encode(text))}
+
+    def requests(self, requests: Sequence[Request]) -> list[Draft]:
+        hide = self.redactor
+        # Every secret is found before any text is finished, since one may stand unnamed in an earlier request.
+        hidden = [
+            request._replace(
+                headers=[(name, hide.header(name, value)) for name, value in request.headers],
+                path=hide.text(request.path, "the query"),
+                body=request.body
+                if request.body is None or _NOT_TEXT.search(request.body)
+                else hide.text(request.body, "the body"),
+            )
+            for request in requests
+        ]
+        return list(map(self._request, hidden))
+
+    def _request(self, request: Request) -> Draft:
+        block: dict[str, Json] = {} if request.method == "GET" else {"method": self._text(request.method)}
+        block["path"] = self._text(request.path)
+        pairs = [
+            (self._text(n), self._text(value)) for n, value in request.headers if n.lower() not in _FRAMING_HEADERS
+        ]
+        if pairs:
+            block["headers"] = (
+                dict(pairs) if len({name.lower() for name, _ in pairs}) == len(pairs) else list(map(list, pairs))
+            )
+        if request.body is not None:
+            block["body"] = self._content(request.body, "body")
+        return Draft("http", self._name(f"{request.method.lower()} {request.path}"), {"http": block})
+
+    def command(self, command: Command) -> Draft:
+        files: dict[str, Json] = {}
+        args = []
+        for before, word in zip(["", *command.args], command.args, strict=False):
+            option = before.startswith("--") and "=" not in before and not word.startswith("-")
+            staged = self._with_files_staged(word, files)
+            if option and names_a_secret(before[2:]) and not os.path.exists(word):
+                args.append(self.redactor.hide(before, word, f"the value of {before}"))
+            elif header := re.fullmatch(r"([\w-]+): (.+)", word):
+                args.append(f"{header[1]}: {self.redactor.header(header[1], header[2])}")
+            else:
+                args.append(self.redactor.text(staged, "the arguments"))
+        for path in command.files:
+            if not os.path.exists(path):
+                raise ShadowError(f"--file {path} does not exist")
+            if refusal := self.fixtures.refusal(path):
+                raise ShadowError(f"--file {path} cannot be copied, since {refusal}")
+            self._stage(path, files)
+        env = {}
+        for setting in command.env:
+            name, equals, value = setting.partition("=")
+            if not equals or not name:
+                raise ShadowError("--env takes NAME=VALUE")
+            env[name] = self.redactor.hide(name, value, f"--env {name}") if names_a_secret(name) else value
+        block: dict[str, Json] = {"args": list(map(self._text, args))}
+        if command.stdin is not None:
+            block["stdin"] = self._content(command.stdin, "stdin")
+        if env:
+            block["env"] = {self._text(name): self._text(value) for name, value in env.items()}
+        if args and (
+            which(args[0]) if os.sep not in args[0] else os.access(args[0], os.X_OK) and os.path.isfile(args[0])
+        ):
+            self.notes.append(f'"{args[0]}" is passed to the binary under test. If it is that binary, leave it out.')
+        name = self._name(" ".join(args)) or ("args" if args else "no-args")
+        return Draft("cli", name, {**({"files": files} if files else {}), "exec": block})
+
+    def _with_files_staged(self, word: str, files: dict[str, Json]) -> str:
+        """An argument may be a path, or end in one: `--config=PATH`, `@PATH`, `-fPATH`."""
+        for lead in ("", *re.findall(r"^[^=]*=@?|^@|^-[A-Za-z](?=.*[./])", word)):
+            path = word[len(lead) :]
+            if not path.strip("./") or not (os.path.isfile(path) or os.path.isdir(path)):
+                continue
+            if (
+                os.path.isabs(path)
+                and _is_outside(path)
+                and (os.path.isdir(path) or re.match("/(dev|proc|sys)/", path))
+            ):
+                self.notes.append(f"{path} is not copied, so the cell depends on this machine; --file copies it.")
+            elif refusal := self.fixtures.refusal(path):
+                self.notes.append(f"{path} is not copied, since {refusal}. The cell will not find it.")
+            else:
+                staged = self._stage(path, files)
+                return word if os.path.normpath(path) == staged and ".." not in path else lead + staged
+            break
+        return word
+
+    def _stage(self, path: str, files: dict[str, Json]) -> str:
+        """Gives its name in the cell's directory."""
+        name = os.path.basename(os.path.abspath(path)) if _is_outside(path) else os.path.relpath(path)
+        text = read_input(path) if os.path.isfile(path) and os.path.getsize(path) <= limits.STORED_BYTES else ""
+        if VARIABLE.search(self.redactor.marked(text)):
+            source = self._content(text, f"file {path}")
+        else:
+            source = {"from": self.fixtures.of_path(path)}
+        if files.setdefault(self._text(name), source) != source:
+            raise ShadowError(f'two different files would both be "{name}" in the cell; copy them below this directory')
+        return name
+
+
+def _is_outside(path: str) -> bool:
+    return os.path.relpath(path).split(os.sep)[0] == os.pardir

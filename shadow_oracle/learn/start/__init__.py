@@ -1,1 +1,0 @@
-"""Starting a data directory, and adding cells to it."""

@@ -1,0 +1,213 @@
+"""A probe is one source seen one way. It keeps a baseline and its latest reading, and gives the change between them."""
+
+import os
+import stat
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from shadow_oracle.model import pointer
+from shadow_oracle.model.capture import body_text
+from shadow_oracle.model.errors import Broken
+from shadow_oracle.model.exactjson import Json
+from shadow_oracle.model.limits import MIB, STORED_BYTES
+from shadow_oracle.model.patterns import compiled
+from shadow_oracle.model.text import decode, is_sealed
+from shadow_oracle.sandbox import alarms
+from shadow_oracle.sandbox.filetree import read_content
+from shadow_oracle.sandbox.services import steps
+from shadow_oracle.sandbox.services.service import Service
+
+TOO_MUCH = f"it is more than {STORED_BYTES // MIB} MiB, which is the limit"
+_OVERLAP = 256  # bytes before a tail's offset, read again to notice a file that was written anew
+
+
+class Probe:
+    """The view `value`, and what all views share."""
+
+    has_baseline = False
+    is_unmatched = False  # `only` and `except` left nothing of its latest reading
+
+    def __init__(self, name: str, spec: Mapping[str, Any], service: Service) -> None:
+        self.name, self.spec, self.service = name, spec, service
+        self.asks = "get" in spec or "run" in spec  # reading it may itself have effects
+        self.paths = [service.context.path_of(spec["file"])] if "file" in spec else service.output.paths
+        self._flaw: str | None = None  # why the latest reading failed; the next may not
+        self._lack: str | None = None  # what the latest reading did not find, which a baseline need not
+        self.latest: Json = None
+
+    def read(self) -> None:
+        self._flaw = self._lack = None
+        try:
+            self._refresh()
+        except (ValueError, LookupError, OSError) as problem:
+            self._flaw = (isinstance(problem, OSError) and problem.strerror) or str(problem)
+
+    def _refresh(self) -> None:
+        self._take(self._source())
+
+    def change(self) -> Json:
+        return self.latest
+
+    def advance(self) -> None:
+        """The latest reading becomes the baseline."""
+
+    def calibrate(self, readings: list[Json]) -> None:
+        """Learn from three readings in a row what reading does to it."""
+
+    def check(self, as_baseline: bool = False) -> None:
+        """Raises unless the latest reading can be recorded."""
+        if flaw := self._flaw or (None if as_baseline else self._lack):
+            source = self.spec.get("get") or self.spec.get("file") or ("its command" if self.asks else "the output")
+            raise Broken(f'the probe "{self.name}" cannot read {source}: {flaw}')
+
+    def _source(self) -> Json:
+        """A body: text, or a decoded value. None for a file that is not there."""
+        spec, service = self.spec, self.service
+        if "get" in spec:
+            keys = {key: spec[key] for key in ("headers", "port", "tls") if key in spec}
+            try:
+                form = service.request(service.context.fill({**keys, "path": spec["get"]}))
+            except Broken as problem:
+                raise Broken(f'the probe "{self.name}" cannot be read: {problem}') from None
+            if "transport" in form or not (isinstance(form["status"], int) and 200 <= form["status"] < 300):
+                raise ValueError(f"it answered {steps.describe(form)} {form.get('transport', '')}".strip())
+            return form["body"]
+        if "run" in spec:
+            status, stdout, stderr = service.run(service.context.fill(spec["run"]))
+            if status != 0:
+                raise ValueError(f"it ended with {status} {stderr.text().strip()[-300:]}".strip())
+            if isinstance(spec["run"], str) and alarms.hides_failed_start(stderr.text()):
+                raise ValueError(f"a command in it could not start: {stderr.text().strip()[-300:]}")
+            return stdout.value()
+        if not os.path.exists(self.paths[0]):
+            self._note_lack()
+            return None
+        if not os.path.isfile(self.paths[0]):
+            raise ValueError("it is not a plain file")
+        first, *more = map(read_content, self.paths)
+        return first + more[0] if more and isinstance(first, str) and isinstance(more[0], str) else first
+
+    def _note_lack(self, what: str = "it does not exist") -> None:
+        if not self.spec.get("optional"):
+            self._lack = f"{what} (if that may be so, set `optional: true`)"
+
+    def _part(self, body: Json) -> Json:
+        """The JSON that `pointer` names, or the whole document."""
+        document = steps.document(body)
+        try:
+            return pointer.resolve(document, self.spec.get("pointer", ""))
+        except LookupError:
+            raise LookupError(f"it has nothing at {self.spec['pointer']}") from None
+
+    def _take(self, body: Json) -> None:
+        self.latest = {"json": self._part(body)} if "pointer" in self.spec and body is not None else body
+
+    def _keeps(self, names: Iterable[str]) -> bool:
+        names = list(names)
+        only, leave = self.spec.get("only"), self.spec.get("except")
+        if only is not None and not any(map(compiled(only).search, names)):
+            return False
+        return leave is None or not any(map(compiled(leave).search, names))
+
+    def _kept(self, items: list[Json]) -> list[Json]:
+        if "only" not in self.spec and "except" not in self.spec:
+            return items
+        return [item for item in items if self._keeps([_item_text(item)])]
+
+
+def _item_text(item: Json) -> str:
+    return str(item["unterminated"]) if isinstance(item, dict) and "unterminated" in item else body_text(item)
+
+
+def _lines(text: str) -> list[Json]:
+    *whole, rest = text.split("\n")
+    return [*whole, {"unterminated": rest}] if rest else list(whole)
+
+
+class Items(Probe):
+    """`appended`, for a source that is read whole."""
+
+    has_baseline = True
+    _before: list[Json] = []
+
+    def _take(self, body: Json) -> None:
+        self.latest = [] if body is None else self._kept(self._items(body))
+
+    def _items(self, body: Json) -> list[Json]:
+        if is_sealed(body):
+            raise ValueError(TOO_MUCH)
+        if isinstance(body, dict) and "events" in body and "pointer" not in self.spec:
+            return list(body["events"])
+        if isinstance(body, str) and "pointer" not in self.spec:
+            try:
+                items = _the_list(steps.document(body), alone=True)
+            except LookupError:
+                return _lines(body)
+        else:
+            items = _the_list(self._part(body), alone=False)
+        return [{"json": item} for item in items]
+
+    def change(self) -> Json:
+        from shadow_oracle.observe.views import appended
+
+        added, removed = appended(self._before, self.latest or [])
+        return {"added": added, "removed": removed} if removed else added
+
+    def advance(self) -> None:
+        self._before = self.latest or []
+
+
+def _the_list(document: Json, alone: bool) -> list[Json]:
+    """The document, or its one array. Unlabelled text could be one line of a log, so there nothing may stand beside."""
+    if isinstance(document, list):
+        return document
+    arrays = [item for item in document.values() if isinstance(item, list)] if isinstance(document, dict) else []
+    if len(arrays) != 1 or (alone and len(document) > 1):
+        raise LookupError("it is JSON, but not a list; name the list with `pointer`")
+    return arrays[0]
+
+
+class Tail(Probe):
+    """`appended`, for text in files: only what is new is read, so a long log costs nothing."""
+
+    has_baseline = True
+
+    def __init__(self, name: str, spec: Mapping[str, Any], service: Service) -> None:
+        super().__init__(name, spec, service)
+        self._before = dict.fromkeys(self.paths, (0, b""))  # an offset, and the bytes just before it
+        self._reached = dict(self._before)
+        self._rewritten = False
+        self.latest = []
+
+    def _refresh(self) -> None:
+        self._rewritten = False
+        self.latest = self._kept([line for path in self.paths for line in _lines(self._new_text(path))])
+
+    def _new_text(self, path: str) -> str:
+        offset, overlap = self._before[path]
+        try:
+            fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        except FileNotFoundError:
+            self._note_lack()
+            self._rewritten, self._reached[path] = offset > 0, (0, b"")
+            return ""
+        try:
+            status = os.fstat(fd)
+            if not stat.S_ISREG(status.st_mode):
+                raise ValueError("it is not a plain file")
+            if os.pread(fd, len(overlap), offset - len(overlap)) != overlap:
+                self._rewritten, offset, overlap = True, 0, b""
+            if status.st_size - offset > STORED_BYTES:
+                self._reached[path] = status.st_size, os.pread(fd, _OVERLAP, status.st_size - _OVERLAP)
+                raise ValueError(f"what is new in it is more than {STORED_BYTES // MIB} MiB, which is the limit")
+            new = os.pread(fd, max(0, status.st_size - offset), offset)
+        finally:
+            os.close(fd)
+        self._reached[path] = offset + len(new), (overlap + new[-_OVERLAP:])[-_OVERLAP:]
+        return decode(new)
+
+    def change(self) -> Json:
+        return {"rewritten": self.latest} if self._rewritten else self.latest
+
+    def advance(self) -> None:
+        self._before, self.latest, self._rewritten = dict(self._reached), [], False

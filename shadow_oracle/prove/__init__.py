@@ -1,1 +1,0 @@
-"""`shadow judge`: prove a claim, or find the input that breaks it."""

@@ -1,0 +1,1 @@
+"""From bytes to content, with one short file for each format."""

@@ -1,0 +1,1 @@
+"""Looks for inputs that tell two builds apart: generate, run, shrink."""
