@@ -9,6 +9,8 @@ import textwrap
 import time
 from pathlib import Path
 
+import forkserver
+
 REPOSITORY = Path(__file__).resolve().parent.parent
 FIXTURE_PRODUCT = REPOSITORY / "tests" / "fixture-product"
 SHADOW = [sys.executable, "-m", "shadow_oracle"]
@@ -66,9 +68,12 @@ class Project:
         shutil.copytree(FIXTURE_PRODUCT, self.path, dirs_exist_ok=True)
         return self
 
-    def shadow(self, *args, env=None, stdin=b"", timeout=120):
-        command = [*SHADOW, *map(str, args)]
-        env = environment(**(env or {}))
+    def shadow(self, *args, env=None, stdin=b"", timeout=120, fresh=False):
+        """Runs in a fork of a preloaded process. Pass `fresh=True` when the test is about start-up or imports."""
+        args, env = list(map(str, args)), {name: str(value) for name, value in environment(**(env or {})).items()}
+        if not fresh and forkserver.can_fork(env):
+            return Run(forkserver.run(args, self.path, env, stdin, timeout))
+        command = [*SHADOW, *args]
         return Run(subprocess.run(command, cwd=self.path, env=env, input=stdin, capture_output=True, timeout=timeout))
 
     def replay(self, golden, candidate, *args, **options):
