@@ -190,7 +190,7 @@ class CellItem(pytest.Item):
         if isinstance(judged, str):
             pytest.fail(judged, pytrace=False)
         result, report = judged
-        same = " (the same binary)" * report.same_binary
+        same = " (the same binary)" if report.same_binary else ""
         said = {
             "verdict": str(result.verdict),
             "binaries": wording.sides(report) + same,

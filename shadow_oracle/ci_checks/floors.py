@@ -138,5 +138,5 @@ class Meter:
             return f"VACUOUS, {declared}: nothing that it printed matches /{pattern}/"
         if measured >= least:
             return None
-        hint = "; only launches by Python that fit the compile pattern count" * (mode == "compiles")
-        return f"{'VACUOUS, ' * (measured == 0)}{declared}: measured {measured}{hint}"
+        hint = "; only launches by Python that fit the compile pattern count" if mode == "compiles" else ""
+        return f"{'VACUOUS, ' if measured == 0 else ''}{declared}: measured {measured}{hint}"

@@ -54,7 +54,7 @@ def run_script(script: str, args: Sequence[str], options: RunOptions, show: Call
             show(b"\n")
         result = meter.finish()
 
-    failures = [f"it exited {status}" if status > 0 else f"it died by signal {-status}"] * (status != 0)
+    failures = [f"it exited {status}" if status > 0 else f"it died by signal {-status}"] if status != 0 else []
     failures += [result.misreport] if result.misreport else []
     failures += [result.shortfall] if result.shortfall and not result.not_run and not options.report_only else []
     evidence = Evidence(

@@ -19,6 +19,6 @@ def append(title: str, figures: Mapping[str, int], lists: Mapping[str, Sequence[
     for heading, items in lists.items():
         if items:
             lines += ["", f"**{heading}**", "", *(f"- {code(item[:_MOST_CHARACTERS])}" for item in items[:_MOST_ITEMS])]
-            lines += [f"- and {len(items) - _MOST_ITEMS} more"] * (len(items) > _MOST_ITEMS)
+            lines += [f"- and {len(items) - _MOST_ITEMS} more"] if len(items) > _MOST_ITEMS else []
     with open(path, "a", encoding="utf-8") as file:
         file.write("\n".join(lines) + "\n")

@@ -26,7 +26,7 @@ def judge_options(args: Namespace, name: str) -> JudgeOptions:
     for option in ("data", "product_root", "golden", "candidate", "accepted", "gaps"):
         if value := getattr(args, option, None):
             command += [f"--{option.replace('_', '-')}", value]
-    command += ["--allow-harness-skew"] * args.allow_harness_skew
+    command += ["--allow-harness-skew"] if args.allow_harness_skew else []
     flags = (args.allow_harness_skew, args.refuse_extra_candidate, args.refuse_stale_entries)
     return JudgeOptions(options.selection(args), *flags, command=tuple(command))
 

@@ -119,7 +119,7 @@ def _in_value(name: str, path: str, golden: Json, candidate: Json, by_line: bool
     elif isinstance(golden, str) and isinstance(candidate, str) and by_line:
         yield from _in_text(name, path, golden, candidate)
     elif is_sealed(golden) or is_sealed(candidate):
-        note = "compared by digest: too large for rules" * (_overflowed(golden) or _overflowed(candidate))
+        note = "compared by digest: too large for rules" if _overflowed(golden) or _overflowed(candidate) else ""
         yield Difference(name, path, golden, candidate, note=note)
     elif isinstance(golden, dict) and isinstance(candidate, dict):
         for key in sorted(golden.keys() | candidate.keys()):

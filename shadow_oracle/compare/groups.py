@@ -69,7 +69,7 @@ def _joined(causes: Iterable[_Cause]) -> Iterator[Group]:
             continue
         members = {cell: tuple(mark for part in parts for mark in part.members[cell]) for cell in cells}
         capped = any(part.example.kind == "more" for part in parts)
-        more = "many more changes" if capped else f"{len(parts) - 1} more change{'s' * (len(parts) > 2)}"
+        more = "many more changes" if capped else f"{len(parts) - 1} more change{'s' if len(parts) > 2 else ''}"
         yield Group(f"{parts[0].summary}, and {more}", name, parts[0].weight, members)
 
 
@@ -101,7 +101,7 @@ def _cause(difference: Difference) -> tuple[tuple[str, ...], str]:
     elif name in _NAMED_BY_PLACE and difference.line is None:
         summary = f"{subject} {kind}"
     else:
-        line = "line " * (difference.line is not None)
+        line = "line " if difference.line is not None else ""
         summary = f"{subject} {line}{kind}: {_brief(after if kind == 'added' else before)}"
     if note and not is_hex and not note.startswith("from character") and name != "norm.rules":
         summary += f" ({_brief(note)})"

@@ -58,7 +58,7 @@ def _appended(path: str, key: str, items: list[Json], check: Callable[[Node], ob
     expected = _expected(before, key, items)
     encoding = _encoding(data)
     text = data.decode(encoding)
-    mark, text = "\ufeff" * text.startswith("\ufeff"), text.removeprefix("\ufeff")
+    mark, text = ("\ufeff" if text.startswith("\ufeff") else ""), text.removeprefix("\ufeff")
     newline = found[0] if (found := _BREAK.search(text)) else "\n"
     for edit in reversed((_json_edits if is_json else _yaml_edits)(text, key, items)):
         text = text[: edit.start] + edit.text.replace("\n", newline) + text[edit.end :]
@@ -178,7 +178,7 @@ def _yaml_edits(text: str, key: str, items: list[Json]) -> list[_Edit]:
     if holder.is_flow and (holder.children or (root.is_flow and holder is not root)):
         added = flow_text({key: items} if holder.kind == "Mapping" else items)[1:-1]
         at = holder.children[-1].end if holder.children else holder.end - 1
-        return [_Edit(at, at, ", " * bool(holder.children) + added)]
+        return [_Edit(at, at, (", " if holder.children else "") + added)]
     if root.is_flow and holder is not root:
         return [_Edit(holder.start, holder.end, " " + flow_text(items))]
     lines = yaml_text({key: items} if holder.kind == "Mapping" else items)

@@ -138,8 +138,8 @@ def _check_kind(fields: Fields, kind: str) -> None:
     for option in _ADDITIVE_OPTIONS:
         if option in fields and kind != "additive":
             raise fields.error(option, f"{option} belongs to `kind: additive`")
-    provable = ("body", "headers", *["effects.stderr"] * fields.get("text_list_growth", False))
-    provable += ("status",) * fields.get("new_route", False)
+    provable = ("body", "headers", *(["effects.stderr"] if fields.get("text_list_growth", False) else []))
+    provable += ("status",) if fields.get("new_route", False) else ()
     for name in fields.get("classes", ()):
         if name in classes.UNFORGIVABLE:
             raise fields.error("classes", f'nothing forgives "{name}"; repair the cell')

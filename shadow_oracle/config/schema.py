@@ -300,7 +300,7 @@ class ListOf(Shape):
             resolved = [(item, scope.resolve(item).value) for item in nodes]
             nodes = [word for item, value in resolved for word in (value if isinstance(value, list) else [item])]
         if len(nodes) < self.least:
-            raise node.error(f"{name} needs at least {self.least} item{'s' * (self.least > 1)}")
+            raise node.error(f"{name} needs at least {self.least} item{'s' if self.least > 1 else ''}")
         item_name = name if isinstance(self.item, Record) else f"an item of {name}"
         return [self.item.read(item, scope, item_name) for item in nodes]
 

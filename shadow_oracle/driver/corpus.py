@@ -73,5 +73,5 @@ def _keep(actual: str, kept: str, context: Context) -> str:
             target = os.path.join(context.settings.root, kept, name)
             os.makedirs(os.path.dirname(target), exist_ok=True)
             shutil.copyfile(path, target)
-        return f"the regenerated corpus is kept in {kept}" + f", but for {withheld} with a secret" * bool(withheld)
+        return f"the regenerated corpus is kept in {kept}" + (f", but for {withheld} with a secret" if withheld else "")
     return f"the regenerated corpus could not be kept in {kept}"

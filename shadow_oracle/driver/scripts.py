@@ -22,7 +22,7 @@ def script_environment(context: Context) -> dict[str, str]:
         "SHADOW_TOOL_DIR": os.environ.get("SHADOW_TOOL_DIR") or TOOL_DIRECTORY,
         "SHADOW_CAPTURE": context.site.private(f"capture-{os.urandom(4).hex()}.json"),
     }
-    names = ["bin", "data", "root", "work", "port", *["mock"] * (context.mock is not None)]
+    names = ["bin", "data", "root", "work", "port", *(["mock"] if context.mock is not None else [])]
     env.update({f"SHADOW_{name.upper()}": context.variable(name) for name in names})
     if "SHADOW_TOOL_DIR" in context.environment():
         del env["SHADOW_TOOL_DIR"]

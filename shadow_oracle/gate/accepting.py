@@ -67,7 +67,7 @@ def choose(reviewed: Reviewed, cell: str | None, group: int | None, count: int |
     if count != len(taken) and (count is not None or is_wide):
         given = "" if count is None else f", not {count}"
         raise ShadowError(
-            f"{'read as a regex, ' * bool(is_wide)}this takes {plural(len(taken), 'failing cell')}{given} "
+            f"{'read as a regex, ' if is_wide else ''}this takes {plural(len(taken), 'failing cell')}{given} "
             f"({listing(taken)}); if that is meant, pass --count {len(taken)}"
         )
     return taken
@@ -113,7 +113,7 @@ def _trial(taken: Taken, kind: str) -> Entry:
 
 
 def _is_growth(reviewed: Reviewed, own: Taken, taken: Taken, classes: Iterable[str], options: dict[str, bool]) -> bool:
-    provable = {"body", "headers", *["effects.stderr"] * bool(options)}
+    provable = {"body", "headers", *(["effects.stderr"] if options else [])}
     trial = _trial(own, "additive")._replace(text_list_growth=bool(options))
     return provable.issuperset(classes) and _forgives(reviewed, trial, taken)
 
@@ -157,7 +157,7 @@ def _entry(reviewed: Reviewed, proposal: Proposal, reasons: Reasons) -> dict[str
             raise ShadowError(f"{flag} is empty; say what changed, and why that is right")
     is_additive = proposal.growth is not None and reasons.changelog is not None
     if proposal.critical and not is_additive and not reasons.breaking:
-        grows = " (or with --changelog LINE, since it is proved to only add)" * (proposal.growth is not None)
+        grows = " (or with --changelog LINE, since it is proved to only add)" if proposal.growth is not None else ""
         raise ShadowError(
             f"a change in {listing(proposal.critical)} is critical; accept it with --breaking LINE, "
             f"the changelog line that tells the product's users{grows}"

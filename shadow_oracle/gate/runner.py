@@ -83,5 +83,5 @@ def _units(product: Product, cells: Sequence[Cell], wanted: set[str], jobs: int)
         in_order = [chosen.pop(cell.id, cell) for cell in product.cells if cell.info.unit == name]
         while in_order and in_order[-1].id not in wanted:
             in_order.pop()
-        units += [in_order] * bool(in_order) + [(cell,) for cell in chosen.values()]
+        units += ([in_order] if in_order else []) + [(cell,) for cell in chosen.values()]
     return units + alone

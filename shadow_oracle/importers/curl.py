@@ -77,7 +77,7 @@ def _encoded(value: str) -> str:
     name, _, text = value.partition(sign) if sign else ("", "", value)
     pieces = re.split(f"({VARIABLE.pattern.replace('(', '(?:')})", read_input(text) if sign == "@" else text)
     pieces[::2] = [quote_plus(encode(piece)) for piece in pieces[::2]]
-    return f"{name}=" * bool(name) + "".join(pieces)
+    return (f"{name}=" if name else "") + "".join(pieces)
 
 
 def _data(name: str, value: str) -> str:
@@ -127,7 +127,7 @@ def _body(options: Options) -> tuple[str | None, dict[str, str]]:
 def _basic(credentials: str) -> str:
     if VARIABLE.search(credentials):
         raise ShadowError("a cell cannot encode a variable for --user; use -H 'Authorization: Basic $ENCODED'")
-    return "Basic " + base64.b64encode(encode(credentials + ":" * (":" not in credentials))).decode()
+    return "Basic " + base64.b64encode(encode(credentials + (":" if ":" not in credentials else ""))).decode()
 
 
 def _headers(options: Options, implied: dict[str, str]) -> list[tuple[str, str]]:
@@ -138,7 +138,7 @@ def _headers(options: Options, implied: dict[str, str]) -> list[tuple[str, str]]
                 raise ShadowError("curl's --cookie names a cookie jar; give the cookies as NAME=VALUE")
             implied["Cookie"] = "; ".join(filter(None, (implied.get("Cookie"), value)))
         elif option in _HEADERS:
-            implied[_HEADERS[option]] = "bytes=" * (option == "range") + value
+            implied[_HEADERS[option]] = ("bytes=" if option == "range" else "") + value
         elif option in ("user", "oauth2-bearer"):
             implied["Authorization"] = _basic(value) if option == "user" else f"Bearer {value}"
         elif option == "compressed":
@@ -150,7 +150,7 @@ def _headers(options: Options, implied: dict[str, str]) -> list[tuple[str, str]]
                     raise ShadowError("curl's --header takes 'Name: value'")
                 named.add(name.rstrip(";").lower())
                 # "Name:" takes a header away, and "Name;" sends it empty.
-                written += [(name.rstrip(";"), text.strip())] * bool(text.strip() or not colon)
+                written += [(name.rstrip(";"), text.strip())] if text.strip() or not colon else []
     return written + [(name, value) for name, value in implied.items() if name.lower() not in named]
 
 

@@ -80,14 +80,14 @@ class Context:
     def _before(self, count: int) -> str:
         taken = self._left[:count][::-1]
         if count > len(self._left):
-            return "^" * self.slot.line.whole + "".join(map(_regex, taken))
+            return ("^" if self.slot.line.whole else "") + "".join(map(_regex, taken))
         opens_word = bool(taken) and taken[0].text[0].isalnum()
         beyond = self._left[count].text[-1:] if count < len(self._left) else ""
-        boundary = r"\b" * (opens_word and not re.match(r"\w", beyond))
+        boundary = r"\b" if opens_word and not re.match(r"\w", beyond) else ""
         return boundary + "".join(map(_regex, taken))
 
     def _after(self, count: int) -> str:
-        end = "$" * (count > len(self._right) and self.slot.line.whole)
+        end = "$" if count > len(self._right) and self.slot.line.whole else ""
         regex = "".join(map(_regex, self._right[:count])) + end
         return regex if regex in ("", "$") else f"(?={regex})"
 
@@ -96,7 +96,7 @@ class Context:
         if self.slot.kind is PADDING:
             return self._after(1)
         if not self._right:
-            return "$" * self.slot.line.whole
+            return "$" if self.slot.line.whole else ""
         return (
             r"\b"
             if self.slot.values[0][-1].isalnum()

@@ -21,7 +21,7 @@ def _number(values: Values) -> str:
     # A float that drops its trailing zeros will one day drop its point, and a small one may take an exponent.
     whole_too = 0 in places or (len(places) > 1 and max(places) <= 3)
     small = exponent or max(places) > 6 or (len(places) > 1 and any(value.startswith("0.0") for value in values))
-    return (_DECIMAL if whole_too else r"\d+\.\d+") + r"(?:[eE][-+]?\d+)?" * small
+    return (_DECIMAL if whole_too else r"\d+\.\d+") + (r"(?:[eE][-+]?\d+)?" if small else "")
 
 
 def _epoch(values: Values) -> str:
@@ -65,7 +65,9 @@ def _size(values: Values) -> str:
 
 def _hex_digit(values: Values) -> str:
     text = "".join(values)
-    return f"[0-9{'a-f' * (text != text.upper() or text == text.lower())}{'A-F' * (text != text.lower())}]"
+    if text == text.lower():
+        return "[0-9a-f]"
+    return "[0-9A-F]" if text == text.upper() else "[0-9a-fA-F]"
 
 
 def _count(least: int, most: int) -> str:
@@ -103,7 +105,7 @@ def _random(values: Values) -> str:
     text = "".join(bodies)
     signs = "./" if "." in text else "+/" if re.search("[+/]", text) else "_-" if re.search("[_-]", text) else ""
     if text == text.lower() and "/" not in signs:
-        alphabet = "a-z0-9_" + "-" * ("-" in text)
+        alphabet = "a-z0-9_" + ("-" if "-" in text else "")
     elif text == text.upper() and not signs:
         alphabet = "A-Z0-9"
     else:
@@ -186,7 +188,7 @@ FORMS = {
     "spelled-duration": Form(_spelled_duration, variety=_has_point, changes_width=True),
     "size": Form(_size, variety=lambda values: " " in values[0], changes_width=True),
     "grouped": Form(
-        lambda values: r"\d{1,3}(?:,\d{3})*" + r"(?:\.\d+)?" * _has_point(values),
+        lambda values: r"\d{1,3}(?:,\d{3})*" + (r"(?:\.\d+)?" if _has_point(values) else ""),
         lambda values: any("," in value for value in values),
         changes_width=True,
     ),

@@ -174,7 +174,7 @@ def _joined(proposals: Sequence[Proposal]) -> Proposal:
     for proposal in proposals:
         if isinstance(proposal, str):
             is_in_files = proposal.startswith("effects.files")
-            return proposal + "; if the file does not matter, list it under `ignore_files`" * is_in_files
+            return proposal + ("; if the file does not matter, list it under `ignore_files`" if is_in_files else "")
         rules = {**{one.rule.id: one for one in proposal}, **rules}
     return in_order(rules.values())
 

@@ -262,7 +262,7 @@ class Survey:
         for at, (kind, values, presumed) in enumerate(pieces):
             if kind is not None:
                 self.slots.append(Slot(line, at, kind, values * len(lines) if steady else values, presumed))
-                moved += [values] * (kind is not PADDING and not presumed)
+                moved += [values] if kind is not PADDING and not presumed else []
                 before = f"{place.label} {''.join(piece.text for piece in pieces[max(0, at - 4) : at])}"
                 if kind.form == "number" and set(values) == {"0", "1"} and not cue("measured").search(before):
                     raise Refusal(f"{place}: a flag changes: {_examples(lines)}")
@@ -284,5 +284,6 @@ def _examples(values: Sequence[Json]) -> str:
     parting = next((n for n, (a, b) in enumerate(zip(texts[0], texts[-1], strict=False)) if a != b), 0)
     start = max(0, parting - 30) if max(map(len, texts)) > 70 else 0
     return ", then ".join(
-        f'"{"…" * (start > 0)}{text[start : start + 70]}{"…" * (len(text) > start + 70)}"' for text in texts
+        f'"{"…" if start > 0 else ""}{text[start : start + 70]}{"…" if len(text) > start + 70 else ""}"'
+        for text in texts
     )

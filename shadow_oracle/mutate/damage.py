@@ -81,7 +81,7 @@ def tenfold(site: Site, number: re.Match[str]) -> Mutation:
 
 def nudged(site: Site, number: re.Match[str]) -> Mutation:
     end = number.end("digits")
-    return _spliced(site, "fraction", end, end, "." * ("." not in number["digits"]) + "0" * 17 + "1")
+    return _spliced(site, "fraction", end, end, ("." if "." not in number["digits"] else "") + "0" * 17 + "1")
 
 
 def doubled(site: Site, at: int) -> Mutation:

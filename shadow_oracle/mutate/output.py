@@ -82,5 +82,7 @@ def _narrow_places(findings: Findings) -> Iterator[str]:
         yield "Blind places in classes that can still go red:"
     for culprit, found in sorted(by_culprit.items()):
         cell_id, place = found[0]
-        where = " ".join(filter(None, (cell_id, place.class_, place.path, f"line {place.line}" * bool(place.line))))
+        where = " ".join(
+            filter(None, (cell_id, place.class_, place.path, (f"line {place.line}" if place.line else "")))
+        )
         yield f"  {culprit}: {where}" + (f", and {len(found) - 1} more" if len(found) > 1 else "")

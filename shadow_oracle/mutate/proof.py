@@ -48,7 +48,7 @@ def prove_capture(
     proven: dict[str, str] = {}
     unproven: list[str] = []
     blind: list[Blind] = []
-    for name in sorted([*trial.classes, *["reference"] * (raw.reference is not None)], key=listing_order):
+    for name in sorted([*trial.classes, *(["reference"] if raw.reference is not None else [])], key=listing_order):
         search = _Search(trial, name, chance)
         search.run()
         if search.proof is not None:

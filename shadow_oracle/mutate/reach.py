@@ -43,7 +43,7 @@ def reach(name: str, value: Json, leaves: Sequence[Site], rule: Rule) -> list[St
             length = len(exactjson.dumps(site.value) if text is None else text)
             stretches += [(number, *span) for span in _within(spans_in(site.host), site.start, length)]
         elif text is None:
-            stretches += [(number, 0, 0)] * (regex is None and exactjson.dumps(site.value) in handed)
+            stretches += [(number, 0, 0)] if regex is None and exactjson.dumps(site.value) in handed else []
         elif text in handed or (site.is_printed_json and "\\" in text and exactjson.loads(f'"{text}"') in handed):
             stretches += [(number, *span) for span in spans_in(text)]
     return stretches

@@ -218,7 +218,7 @@ class Sort(Action):
             parts = re.split(r"(\s*,\s*)", value)
             parts[::2] = self.ordered(parts[::2])
             return "".join(parts)
-        return "\n".join(self.ordered(value.removesuffix("\n").split("\n"))) + "\n" * value.endswith("\n")
+        return "\n".join(self.ordered(value.removesuffix("\n").split("\n"))) + ("\n" if value.endswith("\n") else "")
 
     def ordered(self, items: list[Json]) -> list[Json]:
         def text(item: Json) -> str:

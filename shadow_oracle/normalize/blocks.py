@@ -25,5 +25,5 @@ def rearranged(
     lines: Sequence[str], grouping: Json, arrange: Callable[[list[list[str]]], list[list[str]]]
 ) -> list[str]:
     before, *blocks = split(lines, grouping)
-    gap = [""] * (grouping == PARAGRAPHS)
+    gap = [""] if grouping == PARAGRAPHS else []
     return before + [line for block in arrange(blocks) for line in (*gap, *block)][len(gap) :]

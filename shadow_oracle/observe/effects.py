@@ -105,7 +105,7 @@ class Effects:
             rests = self.service.rest()
             earlier, earlier_files = found, files
             found, files = _read(group), self.files() if with_files else None
-            moving = self._moving(earlier, found) + ["its files"] * (files != earlier_files)
+            moving = self._moving(earlier, found) + (["its files"] if files != earlier_files else [])
             if not moving:
                 break
             tries += 1

@@ -15,7 +15,7 @@ _TRAILING_SPACES = r"(?<! ) +(?=\r?\n?\Z)"
 
 def row(cell_id: str, verdict: str, tags: str, content: str, *, opened: bool = False) -> str:
     return (
-        f'<details class="cell"{" open" * opened}><summary><b class="badge {verdict}">{verdict}</b>'
+        f'<details class="cell"{" open" if opened else ""}><summary><b class="badge {verdict}">{verdict}</b>'
         f'<code>{escaped(cell_id)}</code><span class="tags">{tags}</span></summary>{content}</details>'
     )
 
@@ -51,7 +51,7 @@ def table(differences: Iterable[Difference]) -> str:
 
 
 def _row(difference: Difference, remark: str) -> str:
-    opening = f"<tr{' class=forgiven' * bool(difference.forgiven_by)}><td>{escaped(wording.place(difference))}"
+    opening = f"<tr{' class=forgiven' if difference.forgiven_by else ''}><td>{escaped(wording.place(difference))}"
     said_in_words = wording.is_only_words(difference)
     remarks = filter(None, (remark, "" if said_in_words else difference.note))
     opening += "".join(f"<small>{escaped(text)}</small>" for text in remarks)

@@ -41,4 +41,4 @@ def append_summary(report: Report, path: str) -> None:
         if len(whole) > room:  # cut between lines, so that no code span is left open
             whole = whole[: max(room, 0)].rpartition(b"\n")[0] + _CUT
         if room > 0:
-            file.write(b"\n" * bool(file.tell()) + whole + b"\n")
+            file.write((b"\n" if file.tell() else b"") + whole + b"\n")

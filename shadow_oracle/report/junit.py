@@ -18,7 +18,7 @@ def junit_xml(report: Report) -> Iterator[str]:
         f'tests="{totals.registered + bool(gate)}" failures="{totals.failed + (gate == "failure")}" '
         f'errors="{totals.incomplete + (gate == "error")}"'
     )
-    name = _SUITE + " (part of the corpus)" * bool(report.selection)
+    name = _SUITE + (" (part of the corpus)" if report.selection else "")
     yield f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name="{_SUITE}" {counts}>\n'
     yield f'<testsuite name="{name}" {counts} skipped="{totals.gap}">\n<properties>\n'
     yield from (f'<property name="{key}" value="{escaped(value)}"/>\n' for key, value in _properties(report) if value)

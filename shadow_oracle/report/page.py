@@ -75,9 +75,10 @@ def _finding(number: int, found: Group, example: CellResult, accept: str) -> str
     critical = found.weight >= CRITICAL
     weight = '<b class="critical">critical</b>' if critical else f"weight {found.weight}"
     where = escaped(example.id) if len(found.members) == 1 else plural(len(found.members), "cell")
-    accept += f" --group {number} --why '…'" + " --breaking '…'" * critical
+    accept += f" --group {number} --why '…'" + (" --breaking '…'" if critical else "")
     return (
-        f'<details class="finding"{" open" * (number <= _OPEN_AT_FIRST)}><summary><span class="number">{number}</span>'
+        f'<details class="finding"{" open" if number <= _OPEN_AT_FIRST else ""}><summary>'
+        f'<span class="number">{number}</span>'
         f'<code>{escaped(found.summary)}</code><span class="tags">{where} · {weight}</span></summary>'
         + cards.table(d for d in example.differences if d.fingerprint in marks)
         + f'<div class="foot"><button data-finding="{number}">Show {plural(len(found.members), "cell")}</button>'

@@ -65,5 +65,5 @@ def report_lines(report: Report, paint: Paint = plain, report_flag: tuple[str, .
     yield from wording.notices(report)
     yield f"{paint(report.verdict, report.verdict)}  {wording.tally(report)}        {wording.sides(report)}"
     if report.totals.failed:
-        inspect = command_line("show", *report_flag, *["--"] * notable[0].id.startswith("-"), notable[0].id)
+        inspect = command_line("show", *report_flag, *(["--"] if notable[0].id.startswith("-") else []), notable[0].id)
         yield f"Inspect: {inspect}     Accept: {command_line('review', *report_flag)}"

@@ -71,7 +71,7 @@ def shared_start(old: str, new: str) -> int:
 
 
 def _cut(text: str, start: int, width: int) -> str:
-    return "…" * (start > 0) + text[start : start + width] + "…" * (len(text) > start + width)
+    return ("…" if start > 0 else "") + text[start : start + width] + ("…" if len(text) > start + width else "")
 
 
 def one_line(difference: Difference) -> str:
@@ -87,7 +87,7 @@ def headline(result: CellResult) -> str:
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+    return f"{count} {noun}{'s' if count != 1 else ''}"
 
 
 def tally(report: Report) -> str:
@@ -101,7 +101,7 @@ def side_name(side: Side | None, digits: int = 12) -> str:
         return "none (each cell's own reference)"
     version = f" {side.version}" if side.version and side.version not in side.binary else ""
     sha256 = side.sha256 or "no sha256"
-    return visible(f"{side.binary}{version} ({sha256[:digits]}{'…' * (len(sha256) > digits)})")
+    return visible(f"{side.binary}{version} ({sha256[:digits]}{'…' if len(sha256) > digits else ''})")
 
 
 def sides(report: Report, digits: int = 12) -> str:

@@ -64,7 +64,8 @@ def edit(text: str, name: str, change: Mapping[str, Json]) -> str:
                 raise NoEffect(f"{name} does not hold {old!r}")
             edited = edited.replace(old, new)
     elif operation == "raw_yaml":
-        edited = text + "\n" * bool(text and not text.endswith("\n")) + argument + "\n" * (argument[-1:] != "\n")
+        before = text + "\n" if text and not text.endswith("\n") else text
+        edited = before + argument.removesuffix("\n") + "\n"
     else:
         edited = argument
     if edited == text or (operation == "raw_yaml" and not argument.strip()):

@@ -273,5 +273,5 @@ def _children() -> list[int]:
     found = []
     for name in filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else ()):
         with suppress(OSError), open(f"/proc/{name}/stat", "rb") as stat:
-            found += [int(name)] * (int(stat.read().rpartition(b")")[2].split()[1]) == own)
+            found += [int(name)] if int(stat.read().rpartition(b")")[2].split()[1]) == own else []
     return found

@@ -126,7 +126,7 @@ def replay(path: str, moved: Request, progress: Progress | None = None) -> Rulin
         name, candidate = settled
         claim: Claim = Checked(setting, cleanups) if spec.roles else SameBehaviour(setting, progress)
         for each in claim.externals if isinstance(claim, Checked) else ():
-            each.require(*["check"] * (each.name == name))
+            each.require(*(["check"] if each.name == name else ()))
         checks = [check for role in claim.roles if role.name == name for check in role.check([candidate.artifact])]
         if not checks or not checks[0].accepted:
             why = checks[0].output if checks else f"the spec has no {name}"

@@ -118,7 +118,7 @@ class Trials:
                 return False, why
         found = [difference for difference in hit.result.differences if difference.class_ in steady]
         lines = list(map(wording.one_line, found[:_SHOWN_DIFFERENCES]))
-        return True, "\n".join(lines + ["… and more"] * (len(found) > len(lines)))
+        return True, "\n".join(lines + (["… and more"] if len(found) > len(lines) else []))
 
 
 def _not_run(side: str, outcome: Outcome) -> Trial:

@@ -80,7 +80,14 @@ class RecordingWriter(Staging):
                 row = rows.get(cell.id)
                 if row is not None:
                     ledger.write(tsv.row(row[:4]))
-                described = (cell.id, cell.family, cell.plane, str(cell.body_weight), "yes" * cell.reference, cell.unit)
+                described = (
+                    cell.id,
+                    cell.family,
+                    cell.plane,
+                    str(cell.body_weight),
+                    ("yes" if cell.reference else ""),
+                    cell.unit,
+                )
                 table.write(tsv.row((*described, *(row[4:] if row else ("",) * 4))))
                 listed += 1
         with os.scandir(f"{self.path}/raw") as entries:

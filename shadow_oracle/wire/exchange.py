@@ -52,7 +52,7 @@ def build(spec: Mapping[str, Any], authority: str, prefix: str = "") -> Request:
     elif body or "body" in spec or method in ("POST", "PUT", "PATCH"):
         added["Content-Length"] = str(len(body))
     added["Connection"] = "close"
-    headers = [("Host", _named_host(method, path) or authority)] * ("host" not in given) + headers
+    headers = ([("Host", _named_host(method, path) or authority)] if "host" not in given else []) + headers
     headers += [(name, value) for name, value in added.items() if name.lower() not in given]
     head = request_head(method, prefix + path if path.startswith("/") else path, headers)
     data, held_back = (head, body) if "100-continue" in given.get("expect", ()) else (head + body, b"")

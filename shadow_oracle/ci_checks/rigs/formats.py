@@ -107,7 +107,7 @@ def _case(case: ElementTree.Element, suite: str) -> Row:
         if (failure := case.find(tag)) is not None:
             return _row(name, FAIL, _message(failure))
     if (skip := case.find("skipped")) is not None:
-        return skipped(name, _message(skip) or "expected to fail" * skip.get("type", "").endswith("xfail"))
+        return skipped(name, _message(skip) or ("expected to fail" if skip.get("type", "").endswith("xfail") else ""))
     # Some writers give the outcome as an attribute alone.
     stated = {case.get(key, "").lower() for key in ("status", "result")}
     if any(_WORDS.get(word) == FAIL for word in stated):
@@ -209,7 +209,7 @@ def read_tsv(text: str) -> Results:
             continue
         # A name or a reason may itself be a verdict's word. Then the worse of the two is the verdict.
         has_suite = len(fields) > 2 and _gravity(fields[2]) > _gravity(fields[1])
-        columns = header or ["suite"] * has_suite + ["name", "verdict", "reason", "detail"]
+        columns = header or (["suite"] if has_suite else []) + ["name", "verdict", "reason", "detail"]
         values = dict(reversed(list(zip(columns, fields, strict=False))))
         word = values.get("verdict", "")
         if word.lower() not in _WORDS or not values.get("name"):

@@ -70,7 +70,7 @@ def keep_ledger(data: str | None, root: str | None, options: LedgerOptions) -> L
     ledger = Ledger(suites, totals, tuple(failures))
 
     notices = [f"Accepted as lost: {row_id}" for row_id in options.accepted_losses]
-    notices += ["No row passed, so this is not a pass."] * (not passed)
+    notices += ["No row passed, so this is not a pass."] if not passed else []
     if options.rebaseline and (ledger.verdict == FAIL or not passed):
         notices.append("The baseline is unchanged: only a ledger with passes and no failures can be signed off.")
     elif options.rebaseline:

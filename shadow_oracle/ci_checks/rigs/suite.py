@@ -162,7 +162,7 @@ def _run_and_read(rig: Fields, rigs: Rigs) -> tuple[Results, int]:
                     raise Unreadable(f"{shown_path(path)} is left from an earlier run; this one did not write it")
             return _read_all(rig, paths), status
         except Unreadable as problem:
-            raise Unreadable(f"{problem}{f' (its command exited {status})' * (status != 0)}") from None
+            raise Unreadable(f"{problem}{f' (its command exited {status})' if status != 0 else ''}") from None
 
 
 def _run(line: str, cwd: str, stdout: int, seconds: float) -> int:

@@ -102,7 +102,7 @@ def _described(added: Added, data: str) -> list[str]:
     if added.new_secrets:
         lines.append(f"Declared under `secrets` in oracle.yaml: {listing(added.new_secrets, 50)}")
     for name, where in added.variables.items():
-        lines.append(f"Before the cells run, export {name}" + f" with what stood as {where}" * bool(where))
+        lines.append(f"Before the cells run, export {name}" + (f" with what stood as {where}" if where else ""))
     if added.lacks_service:
         lines.append(f"There is no service yet. Say in {data}/oracle.yaml how to start the server:\n{SERVICE_EXAMPLE}")
     return lines

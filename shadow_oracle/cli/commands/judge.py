@@ -34,7 +34,7 @@ def configure(parser: options.Parser) -> None:
 def _quoted(text: str) -> Iterator[str]:
     lines = text.rstrip("\n").split("\n") if text else []
     for line in lines[:_SHOWN_LINES]:
-        yield f"  {visible(line[:_SHOWN_WIDTH])}{'…' * (len(line) > _SHOWN_WIDTH)}"
+        yield f"  {visible(line[:_SHOWN_WIDTH])}{'…' if len(line) > _SHOWN_WIDTH else ''}"
     if len(lines) > _SHOWN_LINES:
         yield f"  … and {len(lines) - _SHOWN_LINES} more lines, which the journal has"
 

@@ -52,8 +52,8 @@ def _decide(reviewed: Reviewed, taken: Taken, by: str | None) -> str | None:
     except ShadowError as refusal:
         console.say(visible(str(refusal)))
     while True:
-        question = "[a]ccept, " * (proposal is not None) + "[s]kip, [d]etails, [q]uit? "
-        answer = prompt.key(question, "sdq" + "a" * (proposal is not None))
+        question = ("[a]ccept, " if proposal is not None else "") + "[s]kip, [d]etails, [q]uit? "
+        answer = prompt.key(question, "sdq" + ("a" if proposal is not None else ""))
         if answer == "d":
             console.say_all(reviewing.difference_lines(taken, len(taken), limits.SHOWN_CHARACTERS))
         elif answer != "a" or (proposal is not None and _accept(reviewed, proposal, by)):

@@ -187,7 +187,7 @@ class _Walk:
         structure = self.found.of_structure
         for own, other, verb in ((old, new, "missing"), (new, old, "added")):
             for key, repeat in (key for key in own if key not in other):
-                self.differ(structure, [key], None, None, f"{'a repeat of the ' * bool(repeat)}key {verb}")
+                self.differ(structure, [key], None, None, f"{'a repeat of the ' if repeat else ''}key {verb}")
         shared = [key for key in old if key in new]
         moved = [(a, b) for a, b in zip(shared, (key for key in new if key in old), strict=True) if a != b]
         if moved:
