@@ -10,21 +10,27 @@ from importlib import import_module
 from shadow_oracle import __version__
 from shadow_oracle.cli import console
 from shadow_oracle.cli.options import Parser, add_locations
-from shadow_oracle.cli.table import BY_NAME, COMMANDS
+from shadow_oracle.cli.table import BY_NAME, COMMANDS, EVERYDAY_TASKS
 from shadow_oracle.model.errors import ShadowError, suggest
 
 _ERROR = 3
 _EXIT_CODES = "Exit codes: 0 pass, 1 incomplete, 2 fail, 3 error."
 
 
-def overview() -> str:
+def overview(*, everything: bool = False) -> str:
+    """The everyday commands on one screen, or every command with an example."""
     lines = ["usage: shadow [--data DIR] [--product-root DIR] COMMAND ...", ""]
     lines += ["Record what a golden binary does, replay it against a candidate, and judge every difference."]
-    for task, commands in COMMANDS.items():
+    for task in COMMANDS if everything else EVERYDAY_TASKS:
         lines += ["", f"{task}:"]
-        for name, (summary, example) in commands.items():
-            lines += [f"  {name:<16}{summary}", f"  {'':<18}{example}"]
-    return "\n".join([*lines, "", f"`shadow COMMAND --help` lists a command's options. {_EXIT_CODES}"])
+        for name, (summary, example) in COMMANDS[task].items():
+            lines.append(f"  {name:<16}{summary}")
+            if everything:
+                lines.append(f"  {'':<18}{example}")
+    lines.append("")
+    if not everything:
+        lines.append("`shadow help --all` lists every command, with those for recordings, CI checks and scripts.")
+    return "\n".join([*lines, "`shadow COMMAND --help` gives a command's options and an example.", _EXIT_CODES])
 
 
 def build_parser(name: str) -> Parser:
@@ -42,6 +48,9 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace | None:
     while at < len(argv) and argv[at].partition("=")[0] in ("--data", "--product-root"):
         at += 1 if "=" in argv[at] else 2
     name = argv[at] if at < len(argv) else None
+    if name in ("-h", "--help", "help") and "--all" in argv[at + 1 : at + 2]:
+        console.say(overview(everything=True))
+        return None
     if name == "help" and argv[at + 1 :]:
         return _parse([argv[at + 1], "--help"])
     if name in ("-h", "--help", "help", "--version"):

@@ -53,4 +53,6 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "apply-mutation": ("Apply a mutation to a config file.", "shadow apply-mutation config.yaml mutation.yaml"),
     },
 }
+# `shadow --help` shows only these, in at most 35 lines. `shadow help --all` shows the rest.
+EVERYDAY_TASKS = ("Start", "Gate a release", "Review")
 BY_NAME = {name: described for commands in COMMANDS.values() for name, described in commands.items()}
