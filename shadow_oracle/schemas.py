@@ -24,7 +24,7 @@ FILES = {
     "dialect": ("dialects/*", "config.dialects:DIALECT"),
     "rigs": ("rigs.yaml", "ci_checks.rigs.config:RIGS_FILE"),
     "judge": ("a spec for `shadow judge`", "search.spec:SPEC"),
-    "claims": ("claims.yaml", "ci_checks.claims:CLAIMS_FILE"),
+    "claims": ("claims.yaml", "ci_checks.claims.file:CLAIMS_FILE"),
 }
 _DRAFT = "http://json-schema.org/draft-07/schema#"  # the newest that every YAML editor understands
 _A_VARIABLE = {"type": "string", "pattern": r"^\{\{.+\}\}$"}

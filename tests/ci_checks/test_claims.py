@@ -1,7 +1,8 @@
 import jsonschema
 import pytest
 
-from shadow_oracle.ci_checks.claims import CLAIMS_FILE, check_claims
+from shadow_oracle.ci_checks.claims.check import check_claims
+from shadow_oracle.ci_checks.claims.file import CLAIMS_FILE
 from shadow_oracle.model.errors import ShadowError
 
 PROOFS = {"pattern": "^Qed$", "glob": "src/**/*.v"}
@@ -17,7 +18,7 @@ def failures(project, *claims):
     claims = [{"id": "c", "doc": "README.md", **claim} for claim in claims]
     results = check_claims(str(project.write("docs/claims.yaml", {"claims": claims})))
     jsonschema.validate({"claims": claims}, CLAIMS_FILE.json_schema())
-    return "\n".join(failure for result in results for failure in result.failures)
+    return "\n".join(failure for result in results.claims for failure in result.failures)
 
 
 def leg(pattern):
@@ -34,6 +35,9 @@ def leg(pattern):
         ({"kind": "count-min", **PROOFS, "min": 3}, {"min": 4}, "below the floor of 4"),
         ({"kind": "count-max", **PROOFS, "max": 3}, {"max": 2}, "above the ceiling of 2"),
         ({"kind": "count-max", **PROOFS, "max": 3}, {"glob": ["src/*.v", "lib/*.v"]}, "lib/*.v matches no file"),
+        ({"kind": "no-new", **PROOFS, "recorded": 3}, {"recorded": 2}, "counts 3, above the recorded 2"),
+        ({"kind": "no-new", **leg("Admitted")}, PROOFS, "above the recorded 0"),
+        ({"kind": "no-new", **leg("Admitted")}, {"glob": "lib/*.v"}, "lib/*.v matches no file"),
         ({"kind": "count-same", "legs": [PROOFS, leg("Rule")]}, {"legs": [PROOFS, leg("^Rule")]}, "disagree"),
         ({"kind": "count-same", "legs": [PROOFS, leg("Rule")]}, {"legs": [leg("x"), leg("y")]}, "agree on nothing"),
         ({**FIELD, "field": "status", "equals": "done"}, {"equals": "open"}, 'is "done", not the claimed "open"'),
@@ -75,6 +79,10 @@ def test_the_document_must_make_the_claim(project):
         ([{"evidence": [{"kind": "count-min", **PROOFS, "max": 1}]}], 'unknown key "max"'),
         ([{"evidence": [{"kind": "count-same", "legs": [PROOFS]}]}], "at least 2 items"),
         ([{"evidence": [{"kind": "ratchet", "glob": "*", "direction": "up", "value": 1, "baseline": 1}]}], "together"),
+        ([{"evidence": [RATCHET]}], 'needs "baseline"'),
+        ([{"evidence": [{**RATCHET, "direction": "track", "baseline": 3}]}], 'remove "baseline"'),
+        ([{"evidence": [{"kind": "ratchet", "direction": "track", "value": 3}]}], 'needs "name"'),
+        ([{"evidence": [{"kind": "fields-equal", "names": ["a", "a"]}]}], "two different ones"),
     ],
 )
 def test_a_file_that_checks_nothing_is_refused(project, claims, message):

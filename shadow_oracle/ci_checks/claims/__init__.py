@@ -1,0 +1,1 @@
+"""`shadow claims`: what the documents say, held to what the tree shows."""
