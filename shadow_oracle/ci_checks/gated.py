@@ -2,9 +2,9 @@
 
 import os
 import re
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
 
+from shadow_oracle.ci_checks.shell_commands import simple_commands
 from shadow_oracle.ci_checks.workflows import Executed, Workflow
 from shadow_oracle.config.product import load_product
 from shadow_oracle.model.cell import Cell
@@ -66,7 +66,7 @@ def _calls(step: Executed, repository: str) -> Iterator[dict[str, list[str]]]:
     def filled(text: str) -> str:
         return _VARIABLE.sub(lambda found: known.get(found[1] or found[2] or found[3], found[0]), text)
 
-    for words in _commands(step.text):
+    for words in simple_commands(step.text):
         for word in words:
             if word.startswith("SHADOW_DATA="):
                 known["SHADOW_DATA"] = word.partition("=")[2]
@@ -83,21 +83,3 @@ def _calls(step: Executed, repository: str) -> Iterator[dict[str, list[str]]]:
                 call.setdefault("command", []).append(word)
         if "command" in call:
             yield call
-
-
-def _commands(text: str) -> Iterator[list[str]]:
-    text = re.sub(r"\$\{\{\s*([\w.]+)\s*\}\}", r"${{\1}}", text.replace("\\\n", " "))
-    for line in text.split("\n"):
-        lexer = shlex.shlex(line, posix=True, punctuation_chars=";&|()")
-        lexer.whitespace_split, lexer.commenters = True, ""
-        words: list[str] = []
-        try:
-            for word in lexer:
-                if word and not word.strip(";&|()"):
-                    yield words
-                    words = []
-                else:
-                    words.append(word)
-        except ValueError:  # a quote that goes on to the next line
-            continue
-        yield words

@@ -88,9 +88,14 @@ def discard_json(path: str) -> None:
 
 
 def check_wiring(
-    folder: str, workflows_folder: str | None, root: str | None, data: str | None, min_emulation_floor: int = 0
+    folder: str,
+    workflows_folder: str | None,
+    root: str | None,
+    data: str | None,
+    min_emulation_floor: int = 0,
+    exact_emulation_floor: int | None = None,
 ) -> Wiring:
-    folder = locate.require_directory(folder, "the scripts folder", "correct --scripts")
+    folder = locate.require_directory(folder, "the scripts folder", "name it with --scripts")
     names = sorted(name for name in os.listdir(folder) if name.endswith(_SUFFIXES) and not name.startswith("."))
     paths = [path for name in names if not os.path.isdir(path := os.path.join(folder, name))]
     if not paths:
@@ -118,6 +123,11 @@ def check_wiring(
         failures.append(
             f"RATCHET BROKEN: the `ci-checks: emulations` floors add up to {summary['emulation_floor']}, and "
             f"--min-emulation-floor is {min_emulation_floor}; restore the floor or the script that was lost"
+        )
+    if exact_emulation_floor not in (None, summary["emulation_floor"]):
+        failures.append(
+            f"the `ci-checks: emulations` floors add up to {summary['emulation_floor']}, and --exact-emulation-floor "
+            f"is {exact_emulation_floor}; change the two together"
         )
     return Wiring(tuple(scripts), tuple(failures))
 
@@ -147,14 +157,15 @@ def _read_script(path: str, workflows: tuple[str, ...]) -> tuple[Script, list[st
     try:
         floor = parse_floor(text)
     except HeaderError as problem:
-        faults += [problem.at(shown)] * (status.kind == "wired")
+        if status.kind == "wired":
+            faults.append(problem.at(shown))
     return Script(shown, status, floor, workflows), faults
 
 
 def _contradictions(script: Script, workflows: Sequence[Workflow]) -> Iterator[str]:
     if script.status.kind == "wired" and not script.workflows:
         talking = [workflow.name for workflow in workflows if _mentions(workflow.source, os.path.basename(script.path))]
-        aside = f" ({listing(talking)} has it only in a COMMENT, a name, or a step that never runs)" * bool(talking)
+        aside = f" ({listing(talking)} has it only in a COMMENT, a name, or a step that never runs)" if talking else ""
         yield f"{script.path}: INERT: its header says `wired`, and CI never starts it{aside}; add a step for it"
     elif script.status.kind in ("manual", "unwired") and script.workflows:
         yield f"{script.path}: it is `{script.status.kind}`, but {listing(script.workflows)} runs it; make it `wired`"

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from shadow_oracle.ci_checks.makefiles import recipe_lines
+from shadow_oracle.ci_checks.shell_commands import without_comments
 from shadow_oracle.config import locate
 from shadow_oracle.config.nodes import Node, parse_yaml, read_text, shown_path
 from shadow_oracle.model.errors import ShadowError, Where
@@ -14,12 +16,10 @@ _SUFFIXES = (".yml", ".yaml")
 _MATRIX_VALUE = re.compile(r"\$\{\{\s*matrix\.([\w.-]+)\s*\}\}")
 _MOST_COMBINATIONS = 256  # GitHub's own limit
 _NEVER = re.compile(r"\s*(\$\{\{\s*)?(false|0)(\s*&&[^|]*?)?(\s*\}\})?\s*", re.IGNORECASE)
-# A line up to its comment: a `#` that begins a word, outside quotes.
-_BEFORE_COMMENT = re.compile(r"""(?:\\.|'[^']*'|"(?:\\.|[^"\\])*+"|(?<=[^\s;&|(])#|[^#])*+""")
 
 
 class Executed(NamedTuple):
-    """One `run:` body, or one `with:` or `env:` value, without its comments."""
+    """One `run:` body, one `with:` or `env:` value, or one line of a makefile's recipe, without its comments."""
 
     text: str
     where: Where
@@ -46,13 +46,6 @@ def read_workflows(folder: str, repository: str) -> list[Workflow]:
             raise root.error("a workflow must be a map with `jobs`")
         workflows.append(Workflow(name, source, tuple(_of_workflow(root, repository))))
     return workflows
-
-
-def without_comments(text: str) -> str:
-    """Quotes are followed within a line only, so a stray one in a here-document cannot hide the next comment."""
-    if "#" not in text:
-        return text
-    return "\n".join(found[0] for line in text.split("\n") if (found := _BEFORE_COMMENT.match(line)))
 
 
 def _members(node: Node | None, *keys: str) -> dict[str, Node]:
@@ -88,7 +81,10 @@ def _of_workflow(root: Node, repository: str) -> Iterator[Executed]:
         steps = _of_steps(_members(job).get("steps"), env, _text(defaults.get("working-directory")), repository, ())
         matrix = _members(job, "strategy", "matrix")
         for executed in (*_values(job, "env", "with"), *steps):
-            yield from (executed._replace(text=text) for text in _expanded(executed.text, matrix))
+            for text in _expanded(executed.text, matrix):
+                yield executed._replace(text=text)
+                for line in recipe_lines(text, os.path.join(repository, executed.directory), executed.env):
+                    yield Executed(line.text, line.where, executed.env, os.path.relpath(line.directory, repository))
 
 
 def _of_steps(

@@ -147,3 +147,67 @@ def test_a_gate_that_sees_nothing_is_an_error(project):
     workflow(project, {"run": "scripts/a.py"})
     project.write(".github/workflows/other.yaml", "jobs: [\n")
     project.shadow(*command).exits(3, "other.yaml:2: not valid YAML")
+
+
+def test_the_list_the_exact_floor_and_the_default_folder(project):
+    project.write("scripts/repro/a.py", WIRED)
+    project.write("scripts/repro/b.py", "# ci-status: manual (slow) — takes an hour on a runner\n")
+    workflow(project, {"run": "python scripts/repro/a.py"})
+    lines = project.shadow("wiring", "--list", "--exact-emulation-floor", 5).exits(0).out.splitlines()
+    assert [line.split() for line in lines[:2]] == [
+        ["manual", "(slow)", "scripts/repro/b.py"],
+        ["wired", "scripts/repro/a.py", "ci.yml"],
+    ]
+    project.shadow("wiring", "--exact-emulation-floor", 4).exits(2, "add up to 5")
+
+
+MAKEFILE = """
+SCRIPT ?= a
+RUN = python $(FOLDER)/$(SCRIPT).py
+FOLDER := scripts
+include more.mk
+.PHONY: all
+all: build \\
+     check
+build:
+\t@# python scripts/a.py
+\techo built # scripts/a.py
+check: | build
+\t@$(RUN)
+again: ; +$(MAKE) -s check
+loop: loop
+\t$(MAKE) loop
+needs: scripts/a.py
+\techo it exists
+first: scripts/a.py
+\tpython $<
+run-%:
+\tpython scripts/$*.py
+gate:
+\t$(SHADOW) replay --candidate ./new --data $${GITHUB_WORKSPACE}/oracle
+"""
+
+
+@pytest.mark.parametrize(
+    ("line", "runs_it"),
+    [
+        *((f"make {goal}", True) for goal in ("", "check", "again", "first", "run-a", "included", "-j 2 build check")),
+        *((f"make {goal}", False) for goal in ("build", "loop", "needs", "run-b", "-n check", "check SCRIPT=b")),
+        ("CI=1 make -j$(nproc) 2>&1 | tee log", True),
+        ("make gate SHADOW=.venv/bin/shadow", True),
+        ("make -C tools", True),
+        ("cd tools && make", True),
+        ("make -f more.mk", True),
+        ("apt-get install make", False),
+        ("echo make check", False),
+        ("# make check", False),
+    ],
+)
+def test_a_script_behind_make_counts_only_if_that_goal_runs_it(project, line, runs_it):
+    project.write("scripts/a.py", WIRED)
+    project.write("Makefile", MAKEFILE.encode())
+    project.write("more.mk", b"define body\npython scripts/a.py\nendef\nincluded:\n\t$(body)\n")
+    project.write("tools/Makefile", b"all:\n\tpython ../scripts/a.py\n")
+    project.cells({"id": "check|a", "check": {"script": "{{root}}/scripts/a.py"}})
+    workflow(project, {"run": line})
+    assert ("INERT" not in failures(project)) is runs_it

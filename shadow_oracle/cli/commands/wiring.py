@@ -1,11 +1,13 @@
+import os
 from argparse import ArgumentTypeError, Namespace
 
 from shadow_oracle.ci_checks import step_summary
-from shadow_oracle.ci_checks.wiring import check_wiring, discard_json
+from shadow_oracle.ci_checks.wiring import Script, check_wiring, discard_json
 from shadow_oracle.cli import console, options
 from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_PASS
-from shadow_oracle.report.wording import plural
+from shadow_oracle.report.wording import plural, visible
 
+_DEFAULT_SCRIPTS = os.path.join("scripts", "repro")
 _STATUSES = ("wired", "manual", "unwired", "undeclared")
 
 
@@ -16,21 +18,33 @@ def _count(text: str) -> int:
 
 
 def configure(parser: options.Parser) -> None:
-    parser.add_argument("--scripts", required=True, metavar="DIR", help="the folder of *.py and *.sh scripts")
+    parser.add_argument("--scripts", metavar="DIR", help=f"the folder of *.py and *.sh (default: {_DEFAULT_SCRIPTS})")
     parser.add_argument("--workflows", metavar="DIR", help="the GitHub workflows (default: .github/workflows)")
     parser.add_argument("--json", metavar="FILE", help="write each script's status, and the summary")
     parser.add_argument(
         "--min-emulation-floor", type=_count, default=0, metavar="N", help="the least sum of the `emulations` floors"
     )
+    parser.add_argument("--exact-emulation-floor", type=_count, metavar="N", help="their exact sum")
+    parser.add_argument("--list", action="store_true", help="print each script's status, and the workflows that run it")
+
+
+def _listed(script: Script) -> str:
+    status = script.status
+    declared = f"{status.kind} ({status.category})" if status.category else status.kind
+    return visible(f"{declared:<23}  {script.path}  {', '.join(script.workflows)}".rstrip())
 
 
 def run(args: Namespace) -> int:
     if args.json:
         discard_json(args.json)
-    wiring = check_wiring(args.scripts, args.workflows, args.product_root, args.data, args.min_emulation_floor)
+    folder = os.path.join(args.product_root or "", _DEFAULT_SCRIPTS) if args.scripts is None else args.scripts
+    floors = (args.min_emulation_floor, args.exact_emulation_floor)
+    wiring = check_wiring(folder, args.workflows, args.product_root, args.data, *floors)
     summary = wiring.summary()
     if args.json:
         wiring.write_json(args.json)
+    if args.list:
+        console.say_all(sorted(map(_listed, wiring.scripts)))
     counts = ", ".join(f"{summary[kind]} {kind}" for kind in _STATUSES)
     console.say(f"{plural(summary['total'], 'script')}: {counts}")
     if categories := summary["manual_by_category"]:
