@@ -1,0 +1,29 @@
+cells:
+  - {id: text|added, exec: {args: [print, text-added.out]}}
+  - {id: text|removed, exec: {args: [print, text-removed.out]}}
+  - {id: text|repeated, exec: {args: [print, text-repeated.out]}}
+  - {id: text|fewer-repeats, exec: {args: [print, text-fewer-repeats.out]}}
+  - {id: text|hunks, exec: {args: [print, text-hunks.out]}}
+  - {id: text|moved, exec: {args: [print, text-moved.out]}}
+  - {id: text|long, exec: {args: [print, text-long.out]}}
+  - {id: text|line-ends, exec: {args: [print, text-line-ends.out]}}
+  - {id: text|stderr, exec: {args: [complain, text-stderr.out]}}
+  - {id: json|printed, exec: {args: [print, json-printed.out]}}
+  - {id: json|file, exec: {args: [save, json-file.json]}}
+  - {id: json|decoded, decoded: json-decoded.out}
+  - {id: binary|file, exec: {args: [save, binary-file.bin]}}
+  - {id: binary|printed, exec: {args: [print, binary-printed.out]}}
+  - {id: binary|zip, exec: {args: [save, binary-zip.zip]}}
+  - {id: binary|gzip, exec: {args: [save, binary-gzip.gz]}}
+  - {id: binary|png, exec: {args: [save, binary-png.png]}}
+  - {id: same|zip, exec: {args: [save, same-zip.zip]}}
+  - {id: same|xml, exec: {args: [save, same-xml.xml]}}
+  - {id: noise|clocks, exec: {args: [noise, clocks]}}
+  - {id: noise|measures, exec: {args: [noise, measures]}}
+  - {id: noise|ids, exec: {args: [noise, ids]}}
+  - {id: noise|lines, exec: {args: [noise, lines]}}
+  - {id: noise|blocks, exec: {args: [noise, blocks]}}
+  - {id: noise|json, exec: {args: [noise, json]}}
+  - {id: noise|keys, exec: {args: [noise, keys]}}
+  - {id: noise|files, exec: {args: [noise, files]}}
+  - {id: driver|tour, tour: {note: fixtures/note.txt, greeting: "hello {{who}}"}, floor: {tours: 2}}
