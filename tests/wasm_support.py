@@ -31,17 +31,18 @@ def zig(*args, source=None):
     assert done.returncode == 0, done.stderr
 
 
-def build(path, source, how="cortex-m3", language="c", link=False):
-    flags = [*BUILDS[how][1].split(), "-O1", "-w", "-ffreestanding", "-nostdinc", "-ffp-contract=off"]
+def build(path, source, how="cortex-m3", language="c", link=False, flags=""):
+    """`link` is True, or the linker's flags."""
+    flags = [*BUILDS[how][1].split(), *flags.split(), "-O1", "-w", "-ffreestanding", "-nostdinc", "-ffp-contract=off"]
     zig("clang", *flags, "-x", language, "-c", "-", "-o", path, source=textwrap.dedent(source))
     if link:
-        zig("ld.lld", "-e", "0", path, "-o", f"{path}.elf")
+        zig("ld.lld", "-e", "0", *([] if link is True else link.split()), path, "-o", f"{path}.elf")
     return f"{path}.elf" if link else str(path)
 
 
 def assemble(path, code, how="cortex-m3"):
     """`code` is the function f, with ";" between instructions."""
-    syntax = ".syntax unified\n" * how.startswith(("cortex", "arm"))
+    syntax = ".syntax unified\n" if how.startswith(("cortex", "arm")) else ""
     source = f"{syntax}.global f\n.type f, %function\nf:\n" + code.replace(";", "\n") + "\n"
     return build(path, source, how, "assembler")
 
@@ -57,8 +58,8 @@ class Cells:
         block = {key: value for key, value in block.items() if value is not None}
         self.cells.append({"id": name, "wasm": block, "timeout_secs": 120, **dict(cell)})
 
-    def c(self, name, source, wat=ADD, how="cortex-m3", link=False, **block):
-        self.add(name, build(self._path(), source, how, link=link), wat, how, **block)
+    def c(self, name, source, wat=ADD, how="cortex-m3", link=False, flags="", **block):
+        self.add(name, build(self._path(), source, how, link=link, flags=flags), wat, how, **block)
 
     def asm(self, name, code, wat=ADD, how="cortex-m3", **block):
         self.add(name, assemble(self._path(), code, how), wat, how, **block)

@@ -144,7 +144,7 @@ def test_a_wast_file_brings_its_modules_and_calls(project):
     assert project.report()["cells"][0]["differences"][0]["note"].startswith("line 6")
     assert cells.body("a")["skipped"] == {"assert_invalid": 1}
     project.write("oracle/a.wast", SCRIPT.replace("17", "18"))
-    cells.replay().exits(3, "line 3 asserts 18 of f(1, 16), but wasmtime gives 17")
+    cells.replay().exits(2, "broken", "line 3 asserts 18 of f(1, 16), but wasmtime gives 17")
 
 
 @pytest.mark.parametrize(
@@ -157,7 +157,6 @@ def test_a_wast_file_brings_its_modules_and_calls(project):
         ({"calls": [{"export": "f", "args": [1, 2**32]}]}, '"4294967296" is not an i32'),
         ({"calls": [{"export": "f", "args": [1, 2], "seed": 1}]}, "no effect without random"),
         ({"wat": "(module (func (result i32)))"}, "not a valid module"),
-        ({"wat": "(module (func"}, "never closed"),
         ({"imports": {"env.x": 1}}, 'no import "env.x"'),
         ({"abi": {"args": ["x0"]}}, 'cortex-m3 has no register "x0"'),
         ({"refuses": True}, "a crash is no refusal"),

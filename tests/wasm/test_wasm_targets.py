@@ -48,10 +48,8 @@ def test_every_convention_places_every_type_as_clang_does(project):
     given = {f"env.host{n}": "0xfedcba98" if n % 2 == 0 else "0xfedcba9876543210" for n in range(24)}
     cells = Cells(project)
     for how in BUILDS:
-        # An Arm object does not state its float ABI in its header.
-        abi = {"cortex-m4-soft": {"float": "soft"}, "arm-hard": {"float": "hard"}}.get(how)
-        cells.c(how, source, wat, how, calls=calls, imports=given, abi=abi, cell={"floor": {"emulations": 192}})
-    cells.c("wrong convention", source, wat, "cortex-m4-soft", calls=calls)
+        cells.c(how, source, wat, how, calls=calls, imports=given, cell={"floor": {"emulations": 192}})
+    cells.c("wrong convention", source, wat, "cortex-m4-soft", calls=calls, abi={"float": "hard"})
     found = cells.findings()
     assert isinstance(found.pop("wrong convention"), tuple)
     assert found == dict.fromkeys(BUILDS, "PASS")
@@ -245,7 +243,7 @@ LINKED = """
 @pytest.mark.parametrize("how", ["cortex-m3", "arm", "rv32", "rv32-single", "aarch64"])
 def test_an_object_is_linked_to_the_bytes_that_lld_gives(tmp_path, how):
     processor = target.load(BUILDS[how][0])
-    source = '__asm__(".option norelax");' * how.startswith("rv") + LINKED
+    source = '__asm__(".option norelax");' + LINKED if how.startswith("rv") else LINKED
     with open(build(tmp_path / "a.o", source, how), "rb") as file:
         ours = [s for s in elf.load(file.read(), processor, {}).sections if not s.name.startswith(".ARM")]
     places = "".join(f"{s.name} {s.address:#x} : {{ *({s.name}) }}\n" for s in ours)

@@ -1,6 +1,6 @@
 """`wasm`: compile a module with the binary under test, emulate the output, and hold it to wasmtime.
 
-    block, plan       what the cell asks for          compiler, elf, relocations     its compiled form
+    block, plan       what the cell asks for          compiler, elf, linker, image   its compiled form
     reference         the module under wasmtime       program, machine, abi, space   that form under unicorn
     differential      one call on both, compared      findings, cell                 the capture
 
@@ -11,8 +11,8 @@ import os
 from typing import Any
 
 from shadow_drivers.wasm.block import SCHEMA, prepare
-from shadow_drivers.wasm.values import Mistake
-from shadow_oracle.driver import Capture, Context, Unrunnable
+from shadow_drivers.wasm.values import BadModule, Mistake
+from shadow_oracle.driver import Broken, Capture, Context, Unrunnable
 
 __all__ = ["FILLS_BLOCK", "REFERENCE", "SCHEMA", "prepare", "run"]
 
@@ -31,4 +31,6 @@ def run(block: dict[str, Any], context: Context) -> Capture:
         return CellRun(filled, block["legs"], context).capture()
     except Mistake as problem:
         name = os.path.basename(filled.get("module", "its module"))
+        if isinstance(problem, BadModule):
+            raise Broken(f"{name}: {problem}") from None
         raise context.cell.where.error(f'cell "{context.cell.id}", {name}: {problem}') from None

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from shadow_drivers.wasm.target import Target
-from shadow_drivers.wasm.values import BITS, Mistake
+from shadow_drivers.wasm.values import BITS, BadModule
 
 REGISTER_LISTS = ("args", "result", "float_args", "float_result", "callee_saved")
 
@@ -46,7 +46,9 @@ class Abi:
     def results(self, kinds: Sequence[str]) -> list[Piece]:
         pieces = self._placed(kinds, self.lists["result"], self.lists["float_result"])
         if any(isinstance(piece.place, int) for piece in pieces):
-            raise Mistake(f"the results ({', '.join(kinds)}) need more registers than abi.result and float_result name")
+            raise BadModule(
+                f"the results ({', '.join(kinds)}) need more registers than abi.result and float_result name"
+            )
         return pieces
 
     def _placed(self, kinds: Sequence[str], general: list[str], floating: list[str]) -> list[Piece]:
@@ -66,7 +68,7 @@ class Abi:
                 is_pair = size > word
                 if is_pair and self.even_pairs:
                     used = used + used % 2 if used + used % 2 + 2 <= len(general) else len(general)
-                for name in general[used : used + 1 + is_pair]:
+                for name in general[used : used + (2 if is_pair else 1)]:
                     pieces.append(Piece(offset, share := min(size, word), name))
                     offset, size, used = offset + share, size - share, used + 1
             if size:

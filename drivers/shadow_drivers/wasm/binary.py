@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from shadow_drivers.wasm.values import Mistake
+from shadow_drivers.wasm.values import BadModule
 
 TYPE, IMPORT, FUNCTION, TABLE, MEMORY, GLOBAL, EXPORT, START, ELEMENT, CODE, DATA, DATA_COUNT, TAG = range(1, 14)
 _ORDER = (TYPE, IMPORT, FUNCTION, TABLE, MEMORY, TAG, GLOBAL, EXPORT, START, ELEMENT, DATA_COUNT, CODE, DATA)
@@ -84,7 +84,7 @@ def instructions(body: bytes) -> Iterator[tuple[int, int, int]]:
         if opcode >= 0xFB:
             opcode = opcode << 12 | reader.number()
         if opcode not in _IMMEDIATES:
-            raise Mistake(f"it uses opcode {body[at]:#x}; exceptions and garbage collection are not supported")
+            raise BadModule(f"it uses opcode {body[at]:#x}; exceptions and garbage collection are not supported")
         reader.skip(_IMMEDIATES[opcode])
         yield opcode, at, reader.at
 

@@ -178,7 +178,9 @@ def _check_registers(block: Fields) -> None:
     processor = target.load(block["target"])
     abi, memory = block.get("abi", {}), block.get("memory", {})
     written = [(abi, key, list(abi[key])) for key in (*REGISTER_LISTS, "registers") if key in abi]
-    for fields, key, words in written + [(memory, "size", [memory.get("size")])] * ("size" in memory):
+    if "size" in memory:
+        written.append((memory, "size", [memory["size"]]))
+    for fields, key, words in written:
         try:
             # The SP is always checked, and users list it.
             names = processor.registers(word for word in words if key != "callee_saved" or word.lower() != "sp")

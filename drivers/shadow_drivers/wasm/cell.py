@@ -7,6 +7,7 @@ from shadow_drivers.wasm import elf, findings, target
 from shadow_drivers.wasm.compiler import compile_module
 from shadow_drivers.wasm.differential import Differential
 from shadow_drivers.wasm.findings import Mismatch
+from shadow_drivers.wasm.image import Image
 from shadow_drivers.wasm.plan import Unit, read_units
 from shadow_drivers.wasm.values import Mistake
 from shadow_oracle.driver import Broken, Capture, Context, Json, Unrunnable
@@ -19,6 +20,7 @@ class CellRun:
         self.status: int | str = 0
         self.listings: list[list[Json]] = []
         self.unsettled: list[str] = []
+        self.unlinked: str | None = None
         self.calls = self.mismatches = 0
 
     def capture(self) -> Capture:
@@ -28,8 +30,10 @@ class CellRun:
             raise Mistake("it brings no calls, so nothing would be checked; add `calls`")
         parts = {unit.label: self._run_unit(unit) for unit in units}
         if self.unsettled and not self.listings:
-            more = f" (and {len(self.unsettled) - 1} more)" * (len(self.unsettled) > 1)
-            raise Unrunnable("unmet-precondition", f"{self.unsettled[0]}{more}; raise `fuel`, or use other arguments")
+            more = f" (and {len(self.unsettled) - 1} more calls)" if len(self.unsettled) > 1 else ""
+            raise Unrunnable("unmet-precondition", f"{self.unsettled[0]}{more}")
+        if self.unlinked:  # or else accepting the mismatches would let these calls pass unseen
+            self._note("linking", [Mismatch("linking", "code that can be run", self.unlinked)])
         body = {"calls": self.calls, "mismatches": self.mismatches, **parts.get("", {"modules": parts})}
         if skipped:
             body["skipped"] = dict(sorted(skipped.items()))
@@ -43,7 +47,7 @@ class CellRun:
         parts: dict[str, dict[str, Json]] = {}
         outputs: dict[str, bytes] = {}
         for name, leg in self.legs.items():
-            prefix = f"{name}: " * bool(name)
+            prefix = f"{name}: " if name else ""
             compiled = compile_module(self.context, unit.binary, leg)
             self.status = self.status or compiled.status
             if compiled.elf is None:
@@ -67,6 +71,7 @@ class CellRun:
         self.context.count("emulations", differential.program.machine.emulations - started)
         self.context.count("wasmtime_calls", sum(instance.calls for instance in differential.instances))
         self.unsettled += differential.unsettled
+        self.unlinked = self.unlinked or differential.unlinked
         for tally in differential.tallies.values():
             self.calls += tally.calls
             self.mismatches += tally.mismatches
@@ -91,7 +96,7 @@ class CellRun:
                 self._note(f"{name}: code", [Mismatch("code", f"other bytes than {first}", "the same bytes")])
 
 
-def _first_difference(image: elf.Image, other: elf.Image) -> str | None:
+def _first_difference(image: Image, other: Image) -> str | None:
     for one, two in zip(image.sections, other.sections, strict=False):
         if one.content != two.content:
             pairs = enumerate(zip(one.content, two.content, strict=False))

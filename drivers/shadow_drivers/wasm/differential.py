@@ -1,4 +1,19 @@
-"""Makes each call on the reference and on the compiled module, and compares all that either leaves behind."""
+"""Makes each call on the reference and on the compiled module, and compares all that either leaves behind.
+
+A call runs under wasmtime first. The fuel that it burns there sets the emulator's budget of instructions, so that an
+endless loop in compiled code ends soon. Then results, import calls, memory and globals are compared. Nearly always they
+are equal byte for byte, and the call is done.
+
+When they are not, the cause may be a NaN, some of whose bits the specification leaves open. The call is then repeated
+on a twin of the reference that makes the opposite choice for each such bit (see `instrument`). Any bit on which the two
+references differ is the compiler's to choose, and only a difference in another bit is a mismatch.
+
+Unless the calls are ordered, both sides go back to their state after start-up before each one. If they are, a mismatch
+is followed by copying the reference's state into the emulator, so that one fault is reported once.
+
+A call is inconclusive when wasmtime runs out of fuel or stack, or the compiled code needs something that was never
+linked in. Where the cell depends on such a call, `unsettled` says so, and the cell cannot pass.
+"""
 
 import ctypes
 import itertools
@@ -14,7 +29,7 @@ from shadow_drivers.wasm.program import Program
 from shadow_drivers.wasm.reference import ImportCall, Inconclusive, Instance, Module, Outcome
 from shadow_drivers.wasm.space import memcmp
 from shadow_drivers.wasm.target import Target
-from shadow_drivers.wasm.values import Mistake, Vector
+from shadow_drivers.wasm.values import BadModule, Mistake, Vector
 from shadow_drivers.wasm.vectors import Call
 
 FUEL = 1_000_000
@@ -22,11 +37,16 @@ FUEL = 1_000_000
 _LEAST_INSTRUCTIONS, _INSTRUCTIONS_PER_FUEL, _INSTRUCTIONS_PER_BULK_BYTE = 100_000, 1000, 32
 _SHRINKING_CALLS = 300
 _CHUNK = 256
+_MORE_FUEL = "raise `fuel`, or use other arguments"
 
 
 def _agree(expected: Sequence[int], other: Sequence[int], actual: Sequence[int]) -> bool:
     """Equal, except in the bits where two correct outcomes differ."""
     return not any((e ^ a) & ~(e ^ o) for e, o, a in zip(expected, other, actual, strict=True))
+
+
+class _Unlinked(Inconclusive):
+    """The compiled code may be right, but cannot run as it was given."""
 
 
 class Differential:
@@ -39,12 +59,13 @@ class Differential:
         self.program = Program(elf, target, block, self.reference)
         self.tallies: dict[str, Tally] = {}
         self.unsettled: list[str] = []  # why a call that the cell asks for was never compared
+        self.unlinked: str | None = None  # the first of those reasons that lies in the compiled code
         self._callers: dict[str, Caller] = {}
         self._carries_state = ordered and module.has_state
         self._state_is_lost = False
         self._most_instructions = block.get("max_instructions")
         compared = block.get("memory", {}).get("compare", True)
-        self._window = (0, self.program.memory_size * compared) if isinstance(compared, bool) else compared
+        self._window = (0, self.program.memory_size) if isinstance(compared, bool) else compared
         self.compares_memory = self.program.memory_size > 0 and compared is not False
         if self.compares_memory and self._window[0] >= min(self.program.memory_size, self._window[1]):
             raise Mistake("memory.compare holds no byte of the memory")
@@ -53,7 +74,9 @@ class Differential:
         """Compares the state after start-up, then seeds the memory."""
         if self.program.failed_start is not None:
             return [Mismatch("init", "a return", self.program.failed_start)]
-        found = self._compare_state() + self._compare_imports() * ("init" in self.block)
+        found = self._compare_state()
+        if "init" in self.block:
+            found += self._compare_imports()
         self._follow_reference()
         for offset, content in self._seeds():
             if offset + len(content) > self.reference.memory_size:
@@ -86,13 +109,16 @@ class Differential:
                 expected, actual, mismatches = self.compare(call.export, args)
             except Inconclusive as problem:
                 tally.inconclusive[why := str(problem)] += 1
-                if listed or self._state_is_lost:
-                    self.unsettled.append(f"on {tally.name_of(args)}, wasmtime {why}")
+                if isinstance(problem, _Unlinked):
+                    self.unlinked = self.unlinked or why
+                    self.unsettled.append(f"on {tally.name_of(args)}, {why}")
+                elif listed or self._state_is_lost:
+                    self.unsettled.append(f"on {tally.name_of(args)}, wasmtime {why}; {_MORE_FUEL}")
                 continue
             tally.calls += 1
             tally.traps += isinstance(expected, str)
             # Where they agree the reference speaks, so that two correct compilers leave the same digest.
-            tally.digest.update(marshal.dumps((args, mismatches and list(map(tuple, mismatches)), expected), 2))
+            tally.digest.update(marshal.dumps((args, list(map(tuple, mismatches)), expected), 2))
             if mismatches:
                 tally.mismatches += 1
                 tally.keep(args, mismatches, listed, call.line)
@@ -101,8 +127,8 @@ class Differential:
                 if len(tally.outcomes) < SHOWN_OUTCOMES:
                     shown = show_outcome(actual if mismatches else expected, call.signature.results)
                     tally.outcomes.setdefault(tally.name_of(args), shown)
-        if tally.calls == calls_before:
-            self.unsettled.append(f'on every call of "{call.export}", wasmtime {why}')
+        if tally.calls == calls_before and not self.unsettled:
+            self.unsettled.append(f'on every call of "{call.export}", wasmtime {why}; {_MORE_FUEL}')
         if call.random and not call.bounds and not self._carries_state:
             self._shrink(tally)
 
@@ -110,7 +136,7 @@ class Differential:
         if call.asserted is not None and not wast.holds(call.asserted, expected, call.signature.results):
             gives = show_outcome(expected, call.signature.results)
             asserted = ", ".join(call.asserted) or "no result"
-            raise Mistake(f"line {call.line} asserts {asserted} of {tally.name_of(args)}, but wasmtime gives {gives}")
+            raise BadModule(f"line {call.line} asserts {asserted} of {tally.name_of(args)}, but wasmtime gives {gives}")
 
     def compare(self, export: str, args: Vector) -> tuple[Outcome, Outcome, list[Mismatch]]:
         reference, program = self.reference, self.program
@@ -138,6 +164,9 @@ class Differential:
         ):
             return expected, actual, []
 
+        if isinstance(actual, str) and (lack := program.lacks(actual)):
+            self._state_is_lost = self._carries_state
+            raise _Unlinked(lack)
         if self.twin is not reference and not self._carries_state:
             if self.module.has_state:
                 self.twin.reset()
@@ -150,7 +179,7 @@ class Differential:
         return expected, actual, found
 
     def _budget(self) -> int:
-        bulk = _INSTRUCTIONS_PER_BULK_BYTE * self.reference.memory_size * self.module.copy.bulk
+        bulk = _INSTRUCTIONS_PER_BULK_BYTE * self.reference.memory_size if self.module.copy.bulk else 0
         return _LEAST_INSTRUCTIONS + _INSTRUCTIONS_PER_FUEL * self.reference.fuel_used() + bulk
 
     def _compare_outcomes(self, export: str, expected: Outcome, other: Outcome, actual: Outcome) -> list[Mismatch]:
@@ -233,7 +262,7 @@ class Differential:
         """Looks for simpler arguments that fail in the same way."""
         kinds = tally.signature.params
         for (kind, listed), kept in list(tally.failures.items()):
-            tries, untried = _SHRINKING_CALLS * (not listed), vectors.simpler(kept[0].args, kinds)
+            tries, untried = 0 if listed else _SHRINKING_CALLS, vectors.simpler(kept[0].args, kinds)
             while tries and (args := next(untried, None)) is not None:
                 if (values.complexity(args, kinds), args) >= kept[0][:2]:
                     continue

@@ -71,8 +71,9 @@ class Tally:
             by_kind.setdefault(kind, {}).update({failure.args: failure for failure in kept})
         ranked = sorted(pair for kept in by_kind.values() for pair in enumerate(sorted(kept.values())))
         for number, (_, failure) in enumerate(ranked):
-            notes = [f"line {failure.line}"] * bool(failure.line)
-            notes += [f"{self.mismatches} of {self.calls} calls differ"] * (number == 0)
+            notes = [f"line {failure.line}"] if failure.line else []
+            if number == 0:
+                notes.append(f"{self.mismatches} of {self.calls} calls differ")
             yield item(prefix + self.name_of(failure.args), failure.mismatch, "; ".join(notes))
 
 

@@ -1,11 +1,17 @@
 """The copy of a module that the reference runs. The compiler under test always gets the original.
 
-The copy exports its memory and globals, so that they can be compared and reset. It also takes over each choice that
-the specification leaves open for a NaN that arithmetic produces: its sign, and its payload if an operand was a NaN
-that is not canonical. All such bits are 0, or 1 once the global `FREE_BITS` is -1. So the bits that differ between two
-runs are those that a compiler may choose, wherever they end up, and the host's own NaNs never show.
+The copy differs in three ways. First, it exports its memory and globals, so that they can be compared and reset.
 
-Each loop calls an empty function. That makes wasmtime write down the fuel spent so far, which a trap would lose.
+Second, it settles what the specification leaves open about a NaN that arithmetic produces: its sign, and its payload if
+an operand was a NaN that is not canonical. Each float instruction that can produce one is replaced by a call to a small
+helper function, written out here as bytes. The helper does the operation, and if the result is a NaN it sets each open
+bit to 0, or to 1 once the global `FREE_BITS` is -1. Run the copy both ways, and the bits that differ are those that a
+compiler may choose, wherever they end up: in a result, in memory, or in an import's argument. The host's own NaNs never
+show.
+
+Third, each loop calls an empty function. That makes wasmtime write down the fuel spent so far, which a trap would lose.
+
+Helpers, their types and the new global are all appended, so no index in the original code has to change.
 """
 
 from typing import NamedTuple
@@ -84,7 +90,9 @@ def instrument(original: bytes, imported: Imported) -> Instrumented:
     sections.append(binary.GLOBAL, [b"\x7e\x01\x42\x00" + _END])  # (mut i64) (i64.const 0)
     names = [*(f"{GLOBAL}{index}" for index in range(globals_)), FREE_BITS]
     exports = [sized(name.encode()) + b"\x03" + leb(index) for index, name in enumerate(names)]
-    sections.append(binary.EXPORT, exports + [sized(MEMORY.encode()) + b"\x02\x00"] * has_memory)
+    if has_memory:
+        exports.append(sized(MEMORY.encode()) + b"\x02\x00")
+    sections.append(binary.EXPORT, exports)
     uses = (bool(opcodes & group) for group in (set(_ARITHMETIC), _WRITES, _LASTING, _BULK))
     return Instrumented(sections.binary(), globals_, has_memory, *uses)
 
@@ -124,7 +132,7 @@ def _helper(opcode: int, free_bits: int) -> bytes:
     operands = [_LOCAL_GET + leb(index) for index in range(count)]
     any_odd = b"".join(_is_odd_nan(value, operand) for value in operands) + _I32_OR * (count - 1)
     free = _constant(-1, result) + _constant(sign_bit(result), result) + any_odd + _SELECT
-    chosen = _GLOBAL_GET + leb(free_bits) + _I32_WRAP * (result == "f32") + free + code.bits_and
+    chosen = _GLOBAL_GET + leb(free_bits) + (_I32_WRAP if result == "f32" else b"") + free + code.bits_and
     nan = chosen + _constant(canonical_nan(result), result) + code.bits_or + code.from_bits
     computed = b"".join(operands) + bytes([opcode]) + _LOCAL_TEE + local
     is_number = computed + _LOCAL_GET + local + code.equal

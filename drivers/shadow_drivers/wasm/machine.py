@@ -1,5 +1,18 @@
 """A processor under unicorn, and one call on it: arguments in, how it ended, results out.
 
+One emulator serves all the calls on a compiled module. Its registers are set up once and saved, and each call starts
+by restoring them. The registers that carry no argument and the stack below the SP hold junk, called poison here, so
+code that counts on a zero there goes wrong. The link register points at an empty page, and a call has returned when
+the PC arrives there.
+
+After a call, the PC, the SP and the callee-saved registers are read in one batch and compared with what they should
+hold. Nearly always they match, and that is all. Otherwise slower code works out what happened: a trap, a fault, a
+spent budget, or a return that broke the calling convention. Hooks note why they stopped the emulator in `_stopped`.
+
+unicorn is more lenient than an Arm processor in two ways, which are made up for here. It allows an unaligned address
+for every instruction (see `alignment`), and it stops at the return address or at a hook without looking whether the
+branch that led there chose the right instruction set, Arm or Thumb.
+
 Calls go through unicorn's C interface with arrays built beforehand: its Python methods would take most of the time.
 """
 
@@ -12,8 +25,9 @@ from typing import Any
 import unicorn
 from unicorn.unicorn_py3.unicorn import uclib
 
+from shadow_drivers.wasm import alignment
 from shadow_drivers.wasm.abi import Abi, Piece
-from shadow_drivers.wasm.elf import PAGE, Image
+from shadow_drivers.wasm.image import PAGE, Image
 from shadow_drivers.wasm.space import EXECUTE, READ, WRITE, Space
 from shadow_drivers.wasm.values import BITS, Signature, Vector, layout
 
@@ -26,6 +40,9 @@ _POISONED_BYTES = 4096  # below the SP
 _IMPORT_FRAME = b"\x5a" * 256  # what an import leaves below the SP
 _POISON = 0xDEAD_BEEF_A5C3_0001
 _UPPER_HALF = 0xFFFF_FFFF << 32
+_THUMB_STATE = 0x20  # in the CPSR
+# unicorn walks its list of hooks at every instruction, so past this many, neighbours share one.
+_MOST_ALIGNMENT_HOOKS = 100
 _FAULTS = {
     unicorn.UC_MEM_READ_UNMAPPED: "read of", unicorn.UC_MEM_READ_PROT: "read of",
     unicorn.UC_MEM_WRITE_UNMAPPED: "write to", unicorn.UC_MEM_WRITE_PROT: "write to read-only",
@@ -58,10 +75,12 @@ class Machine:
         space.map_into(self._uc)
         self._uc.hook_add(unicorn.UC_HOOK_MEM_INVALID, self._on_fault)
         self._uc.hook_add(unicorn.UC_HOOK_INTR, self._on_exception)
+        if target.has_thumb:
+            self._watch_alignment()
         for name, value in target.start.items():
             self.write(name, value)
         self._poisons = {
-            name: (_POISON + 0x202 * number) * abi.poison & (1 << 8 * self._width(name)) - 1
+            name: _POISON + 0x202 * number & (1 << 8 * self._width(name)) - 1 if abi.poison else 0
             for number, name in enumerate((*target.general, *target.floating))
         }
         self._saves_f32_only = target.boxes_f32 and abi.hard_kinds == ("f32",)
@@ -85,6 +104,59 @@ class Machine:
 
     def write(self, name: str, value: int) -> None:
         uclib.uc_reg_write(self._uc._uch, self._id(name), ctypes.byref(ctypes.c_uint64(value)))
+
+    def _in_thumb_state(self) -> bool:
+        return self.target.has_thumb and bool(self.read("cpsr") & _THUMB_STATE)
+
+    def _stop(self, ending: str) -> None:
+        """Inside an IT block unicorn runs on to the block's end, so the first reason is the one that is kept."""
+        self._stopped = self._stopped or ending
+        self._uc.emu_stop()
+
+    def _watch_alignment(self) -> None:
+        thumb_only = bool(self.target.code_bit)
+        in_thumb: dict[int, alignment.Access] = {}
+        in_a32: dict[int, alignment.Access] = {}
+        for section in self.image.sections:
+            if section.executable:
+                in_thumb.update(alignment.thumb_accesses(section.content, section.address, sp_is_aligned=thumb_only))
+                if not thumb_only:
+                    in_a32.update(alignment.a32_accesses(section.content, section.address))
+        watched = in_thumb.keys() | in_a32.keys()
+        ids, value = [self._id(f"r{number}") for number in range(16)], ctypes.c_uint32()
+        handle, place = self._uc._uch, ctypes.byref(value)
+
+        def register(number: int) -> int:
+            uclib.uc_reg_read(handle, ids[number], place)
+            return value.value
+
+        def reached(_uc: object, address: int, _size: int, _data: object) -> None:
+            if address not in watched:
+                return
+            for accesses in (in_thumb, in_a32):
+                access = accesses.get(address)
+                if access and (excess := access.excess(register)):
+                    is_the_instruction = self._in_thumb_state() == (accesses is in_thumb)
+                    if is_the_instruction and access.runs_under(self.read("apsr_nzcv")):
+                        self._stop(
+                            f"unaligned {access.name} at {self.image.describe(address)}: "
+                            f"its address is {excess} past a multiple of {access.alignment}"
+                        )
+
+        for first, last in alignment.spans(watched, _MOST_ALIGNMENT_HOOKS):
+            self._uc.hook_add(unicorn.UC_HOOK_CODE, reached, begin=first, end=last)
+
+    def _entered_wrongly(self, address: int) -> bool:
+        """Stops the call if it came to the function at `address` in the wrong instruction set."""
+        wanted = bool((address | self.target.code_bit) & 1)
+        if not self.target.has_thumb or self._in_thumb_state() == wanted:
+            return False
+        self._stop(f"a jump {'without' if wanted else 'with'} the Thumb bit to {self._name_of(address)}")
+        return True
+
+    def _name_of(self, address: int) -> str:
+        undefined = (name for name, at in self.image.undefined.items() if at == address & ~1)
+        return next(undefined, self.image.describe(address & ~1))
 
     def _ruin_the_rest(self) -> None:
         """The scratch state that no `abi` can name."""
@@ -113,9 +185,11 @@ class Machine:
         first_call = self.emulations + 1
 
         def reached(*_: object) -> None:
-            if not once or self.emulations == first_call:
-                self._stopped = ending
-                self._uc.emu_stop()
+            if once:
+                if self.emulations == first_call:
+                    self._stop(ending)
+            elif not self._entered_wrongly(address):
+                self._stop(ending)
 
         self._uc.hook_add(unicorn.UC_HOOK_CODE, reached, begin=address & ~1, end=address & ~1)
 
@@ -127,6 +201,8 @@ class Machine:
         halved = [name for name in self.abi.callee_saved if self._saves_f32_only and name in self.target.floating]
 
         def reached(*_: object) -> None:
+            if self._entered_wrongly(address):
+                return
             packed, sp = bytearray(8 * len(signature.params)), self.read("sp")
             if off := sp % align:
                 self._misaligned[:] = [("alignment", f"sp a multiple of {align} at an import", f"sp off by {off}")]
@@ -156,7 +232,7 @@ class Machine:
     def _padded(self, values: Vector, kinds: Sequence[str], pieces: Sequence[Piece]) -> bytes:
         """Eight bytes a value. Above a 32-bit one is what the convention demands there, or else poison."""
         boxed = {offset // 8 for offset, _, place in pieces if self.target.boxes_f32 and place in self.target.floating}
-        poison = _POISON * self.abi.poison & _UPPER_HALF
+        poison = _POISON & _UPPER_HALF if self.abi.poison else 0
         upper = [0 if BITS[kind] == 64 else _UPPER_HALF if n in boxed else poison for n, kind in enumerate(kinds)]
         return struct.pack(f"<{len(values)}Q", *map(int.__or__, values, upper))
 
@@ -185,9 +261,13 @@ class Machine:
         intact = struct.pack(f"<{len(wanted)}Q", *wanted)
         results = [(str(p.place), len(intact) + p.offset) for p in self.abi.results(signature.results)]
         control_at = len(intact) + 8 * len(signature.results)
-        outputs = ctypes.create_string_buffer(control_at + 8)
+        outputs = ctypes.create_string_buffer(control_at + 16)
         control, modes = ctypes.c_uint32.from_buffer(outputs, control_at), sum(self.abi.float_control.values())
         results += [(name, control_at) for name in self.abi.float_control]
+        status = ctypes.c_uint32.from_buffer(outputs, control_at + 8)
+        callers_state = _THUMB_STATE if self.target.code_bit else 0
+        if self.target.has_thumb:
+            results.append(("cpsr", control_at + 8))
         misaligned = self._misaligned
         read_batch = self._batch([*((name, 8 * n) for n, name in enumerate(checked)), *results], outputs)
         unpack, results_at = layout(signature.results).unpack_from, len(intact)
@@ -208,11 +288,13 @@ class Machine:
             error = uclib.uc_emu_start(handle, begin, until, 0, budget)
             uclib.uc_reg_read_batch(*read_batch)
             state = outputs.raw
-            in_order = not (error or misaligned or control.value & modes)
+            if error or self._stopped or not state.startswith(intact[:8]):
+                return self._why_stopped(error, budget), ()
+            if status.value & _THUMB_STATE != callers_state:
+                return "a return without the Thumb bit" if callers_state else "a return to Arm code in Thumb state", ()
+            in_order = not (misaligned or control.value & modes)
             if in_order and state.startswith(intact) and block[frame:high] == guard:
                 return unpack(state, results_at), ()
-            if error or not state.startswith(intact[:8]):
-                return self._why_stopped(error, budget), ()
             found = zip(checked, wanted, struct.unpack_from(f"<{len(wanted)}Q", state), strict=True)
             neglected = [self._clobbered(*register) for register in found if register[1] != register[2]]
             if block[frame:high] != guard:
@@ -250,9 +332,12 @@ class Machine:
             return "wild read of the stack by an import"
         pc = self.read("pc")
         if stopped is not None:
-            return f"{stopped} at {self.image.describe(pc)}" if error and "jump" not in stopped else stopped
+            is_wild_access = stopped.startswith("wild") and not stopped.startswith("wild jump")
+            return f"{stopped} at {self.image.describe(pc)}" if is_wild_access else stopped
         if exception is None and not error:
             return f"no return within {budget} instructions"
+        if self.target.code_bit and not self._in_thumb_state():
+            return f"a jump without the Thumb bit to {self._name_of(pc)}"
         if exception is not None:
             pc -= self.target.exception_skips
             # After a system call the PC is at the next instruction, which may well be a trap that never ran.
@@ -264,7 +349,7 @@ class Machine:
         if section is None or not section.executable:
             return f"wild jump to {pc:#x}"
         code = bytes(section.content[pc - section.address : pc - section.address + 4])
-        for trap in self.target.traps:
+        for trap in self.target.thumb_traps if self._in_thumb_state() else self.target.traps:
             if len(code) >= trap["bytes"] and int.from_bytes(code, "little") & trap["mask"] == trap["bits"]:
                 return f"trap: {trap['name']}"
         return f"illegal instruction at {self.image.describe(pc)} (bytes {code.hex(' ')})"

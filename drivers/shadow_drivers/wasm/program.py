@@ -13,12 +13,21 @@ from shadow_drivers.wasm.reference import PAGE_BYTES, ImportCall, Instance, Stub
 from shadow_drivers.wasm.space import EXECUTE, READ, WRITE, Space
 from shadow_drivers.wasm.target import Target
 from shadow_drivers.wasm.values import BITS, Mistake, Signature, Vector
-from shadow_oracle.driver import Broken, suggest
+from shadow_oracle.driver import Broken, Unrunnable, suggest
 
 _INIT_INSTRUCTIONS = 200_000_000
 _PROVIDED_NEAR = {"memory": 0x6000_0000, "globals": 0x5F00_0000}
 _NO_ARGUMENTS = Signature((), ())
 _REACHED = "reached the end of start-up"
+# What compilers call without being asked: the helpers of libgcc and the Arm EABI, and a little of libc and libm.
+_RUNTIME_LIBRARY = re.compile(
+    r"__aeabi_\w+|__gnu_\w+|__aarch64_\w+|__riscv_(save|restore)_\d+|__(atomic|sync)_\w+|__tls_get_addr"
+    r"|__[a-z]+[sdt][if]\d?|mem(cpy|move|set|cmp)|(sqrt|ceil|floor|trunc|rint|nearbyint|roundeven|fmin|fmax|fma)f?"
+)
+
+
+def _undefined_call(name: str) -> str:
+    return f'a call to the undefined symbol "{name}"'
 
 
 def _number(word: str) -> int | None:
@@ -50,7 +59,12 @@ class Program:
         self._areas = {name: block[name] for name in self._sizes if name in block and self._sizes[name]}
 
         provided = {area["base"]: _PROVIDED_NEAR[name] for name, area in self._areas.items() if "base" in area}
-        self.image = elf.load(content, target, provided)
+        symbols = block.get("symbols", {})
+        self._stubs = [
+            (symbols.get(stub.name, symbols.get(stub.field, stub.field)), stub) for stub in self.module.stubs.values()
+        ]
+        self._stubbed = {name for name, _ in self._stubs} | set(block.get("trap_symbols", ()))
+        self.image = elf.load(content, target, provided, self._stubbed)
         self._claim()
         self.machine = Machine(self.image, Abi(target, block.get("abi", {}), self.image.flags), self.space)
         for section in self.image.sections:
@@ -91,9 +105,8 @@ class Program:
 
     def _claim(self) -> None:
         for section in self.image.sections:
-            self.space.claim(
-                section.address, section.size, READ | WRITE * section.writable | EXECUTE * section.executable
-            )
+            access = READ | (WRITE if section.writable else 0) | (EXECUTE if section.executable else 0)
+            self.space.claim(section.address, section.size, access)
         if self.image.placeholders:
             self.space.claim(self.image.placeholders.start, len(self.image.placeholders), EXECUTE)
         for region in self.block.get("ram", ()):
@@ -111,20 +124,24 @@ class Program:
                 self._provided.add(name)
 
     def _hook(self) -> None:
-        stubbed = set()
-        for stub in self.module.stubs.values():
-            symbols = self.block.get("symbols", {})
-            name = symbols.get(stub.name, symbols.get(stub.field, stub.field))
+        for name, stub in self._stubs:
             if (address := self._code_address(name)) is not None:
                 self.machine.stub(address, stub.signature, partial(self._import_called, stub))
-                stubbed.add(name)
         for name in self.block.get("trap_symbols", ()):
             if (address := self._code_address(name)) is not None:
                 self.machine.stop_at(address, f"trap: {name}")
-                stubbed.add(name)
         for name, address in self.image.undefined.items():
-            if name not in stubbed:
-                self.machine.stop_at(address, f'a call to the undefined symbol "{name}"')
+            if name not in self._stubbed:
+                self.machine.stop_at(address, _undefined_call(name))
+
+    def lacks(self, ending: str) -> str | None:
+        """If a call ended so for want of something that a linker or a system supplies, what to do about it."""
+        for name in self.image.undefined:
+            if ending == _undefined_call(name) and _RUNTIME_LIBRARY.fullmatch(name):
+                return f'the code calls "{name}" of the C runtime; have the compile command link that in'
+        if self.image.has_thread_locals and ending.startswith(("wild read", "wild write")):
+            return f"there was a {ending}, in a file with thread-local variables, which shadow does not load"
+        return None
 
     def _code_address(self, name: str) -> int | None:
         return self.image.symbols[name].address if name in self.image.symbols else self.image.undefined.get(name)
@@ -169,6 +186,8 @@ class Program:
             self.machine.stop_at(self.address(init["until"], "init.until"), _REACHED, once=True)
         ending, _ = self.machine.caller(self.address(init["symbol"], "init"), _NO_ARGUMENTS)((), _INIT_INSTRUCTIONS)
         if isinstance(ending, str) and ending != _REACHED:
+            if lack := self.lacks(ending):
+                raise Unrunnable("unmet-precondition", f"during start-up, {lack}")
             self.failed_start = ending
             return
         # Start-up code may choose other places than ours.

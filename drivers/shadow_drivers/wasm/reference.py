@@ -13,7 +13,7 @@ import wasmtime
 from wasmtime import _bindings
 
 from shadow_drivers.wasm import binary, instrument
-from shadow_drivers.wasm.values import BITS, Mistake, Signature, Vector, parse
+from shadow_drivers.wasm.values import BITS, BadModule, Mistake, Signature, Vector, parse
 
 MOST_MEMORY_BYTES = 256 << 20
 PAGE_BYTES = 1 << 16
@@ -53,7 +53,7 @@ def assemble(source: str | bytes) -> bytes:
     try:
         return source if isinstance(source, bytes) else bytes(wasmtime.wat2wasm(source))
     except wasmtime.WasmtimeError as problem:
-        raise Mistake(f"not valid wasm text: {_one_line(problem)}") from None
+        raise BadModule(f"not valid wasm text: {_one_line(problem)}") from None
 
 
 def _one_line(problem: Exception) -> str:
@@ -79,7 +79,7 @@ class Module:
             self.copy = instrument.instrument(original, _count_imports(original))
             self.compiled = wasmtime.Module(engine(), self.copy.binary)
         except wasmtime.WasmtimeError as problem:
-            raise Mistake(f"not a valid module: {_one_line(problem)}") from None
+            raise BadModule(f"not a valid module: {_one_line(problem)}") from None
         types = {export.name: export.type for export in self.compiled.exports}
         self.exports = {name: _signature(of) for name, of in types.items() if isinstance(of, wasmtime.FuncType)}
         globals_: list[Any] = [types[f"{instrument.GLOBAL}{index}"] for index in range(self.copy.globals)]
@@ -90,11 +90,11 @@ class Module:
         for name, field, of in self.imports:
             if isinstance(of, wasmtime.FuncType):
                 if not (signature := _signature(of)).is_numeric:
-                    raise Mistake(f'the import "{name}" has a type other than i32, i64, f32 and f64')
+                    raise BadModule(f'the import "{name}" has a type other than i32, i64, f32 and f64')
                 self.stubs[name] = Stub(name, field, signature, self.values_of(name, field, signature.results))
         memory = types.get(instrument.MEMORY)
         if isinstance(memory, wasmtime.MemoryType) and memory.limits.min * PAGE_BYTES > MOST_MEMORY_BYTES:
-            raise Mistake(f"its memory starts larger than the limit of {MOST_MEMORY_BYTES >> 20} MiB")
+            raise BadModule(f"its memory starts larger than the limit of {MOST_MEMORY_BYTES >> 20} MiB")
         several = binary.Sections(original).count(binary.MEMORY) + _count_imports(original).memories > 1
         self.needs_new_instances = (
             self.copy.lasting or several or any(self.global_kinds[index] not in BITS for index in self.mutable)
@@ -146,7 +146,7 @@ class Instance:
             imports = [self._import(*item) for item in self.module.imports]
             exports: Any = wasmtime.Instance(store, self.module.compiled, imports).exports(store)
         except (wasmtime.WasmtimeError, wasmtime.Trap) as problem:
-            raise Mistake(f"wasmtime cannot instantiate it: {_one_line(problem)}") from None
+            raise BadModule(f"wasmtime cannot instantiate it: {_one_line(problem)}") from None
         self._exports = exports
         if self._free_bits:
             self._exports[instrument.FREE_BITS].set_value(store, -1)
@@ -168,7 +168,7 @@ class Instance:
         if isinstance(of, wasmtime.FuncType):
             return self._stub(self.module.stubs[name], of)
         if not isinstance(of, wasmtime.GlobalType) or (kind := str(of.content)) not in BITS:
-            raise Mistake(f'the import "{name}" is of a kind that has no stub')
+            raise BadModule(f'the import "{name}" is of a kind that has no stub')
         (bits,) = self.module.values_of(name, field, (kind,))
         code = {"i32": "<i", "i64": "<q", "f32": "<f", "f64": "<d"}[kind]
         return wasmtime.Global(self._store, of, struct.unpack_from(code, bits.to_bytes(8, "little"))[0])

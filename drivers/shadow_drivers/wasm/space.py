@@ -6,7 +6,7 @@ import mmap
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from shadow_drivers.wasm.elf import PAGE
+from shadow_drivers.wasm.image import PAGE
 from shadow_oracle.driver import Broken
 
 READ, WRITE, EXECUTE = 1, 2, 4  # unicorn's values

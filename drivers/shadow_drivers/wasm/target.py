@@ -42,6 +42,11 @@ class Target(NamedTuple):
     conditions: str = ""
     spare: Sequence[str] = ()
     vectors: Sequence[str] = ()
+    thumb_traps: Sequence[dict[str, Any]] = ()
+
+    @property
+    def has_thumb(self) -> bool:
+        return self.family == "arm"
 
     def registers(self, written: Iterable[str]) -> list[str]:
         """Registers under the names that the target's file uses. Raises `KeyError` with a word that names none."""

@@ -15,7 +15,11 @@ _HEXADECIMAL = re.compile(r"0x([0-9a-f]*)(?:\.([0-9a-f]*))?(?:p([-+]?\d{1,5}))?"
 
 
 class Mistake(Exception):
-    """The cell or its module is wrong, whatever the compiler does."""
+    """The cell is wrong, whatever the compiler does."""
+
+
+class BadModule(Mistake):
+    """The module is wrong or cannot be run. Modules are often generated or fetched, so this costs only its own cell."""
 
 
 class Signature(NamedTuple):
@@ -54,7 +58,7 @@ def parse(text: str, kind: str, *, hex_is_bits: bool = True) -> int:
     try:
         if kind not in FRACTION_BITS or (hex_is_bits and re.fullmatch(r"0x[0-9a-f]+", word)):
             return _integer(word, BITS[kind])
-        sign = sign_bit(kind) * word.startswith("-")
+        sign = sign_bit(kind) if word.startswith("-") else 0
         return sign | _magnitude(word[1:] if word.startswith(("-", "+")) else word, kind)
     except ValueError:
         forms = "1.5, -0, 0x1p-3, inf, nan, nan:0x1 or its bits in hex"

@@ -1,4 +1,4 @@
-"""Arguments for a call: listed in the cell, the edge values of each type, or drawn from a seed."""
+"""Arguments for a call: listed in the cell, the edge values of each type, or random ones from a seed."""
 
 import itertools
 import math
@@ -51,9 +51,9 @@ class Call(NamedTuple):
         if self.random:
             # Of the generator's methods, `getrandbits` is the one that Python keeps the same between versions.
             bits = random.Random(f"{self.seed} {self.export}").getrandbits
-            draws = [_drawer(kind, bound, bits) for kind, bound in zip(kinds, bounds, strict=True)]
+            generators = [_generator(kind, bound, bits) for kind, bound in zip(kinds, bounds, strict=True)]
             for _ in range(self.random):
-                yield tuple([draw() for draw in draws])
+                yield tuple([generate() for generate in generators])
 
 
 def read_call(item: Mapping[str, Any], signature: Signature) -> Call:
@@ -120,8 +120,8 @@ def _edge_vectors(columns: list[Sequence[int]]) -> Iterator[Vector]:
         yield tuple([column[bits(16) % len(column)] for column in columns])
 
 
-def _drawer(kind: str, bounds: Bounds, bits: Callable[[int], int]) -> Callable[[], int]:
-    """Uniform bits are nearly always huge, so half the draws are small values or edges."""
+def _generator(kind: str, bounds: Bounds, bits: Callable[[int], int]) -> Callable[[], int]:
+    """Uniform bits are nearly always huge, so half the values are small ones or edges."""
     width, special = BITS[kind], edges(kind)
     mask = (1 << width) - 1
     if bounds is not None:
@@ -130,7 +130,7 @@ def _drawer(kind: str, bounds: Bounds, bits: Callable[[int], int]) -> Callable[[
     fraction_bits = FRACTION_BITS.get(kind, 0)
     lowest_exponent = (mask >> fraction_bits + 2) - 4
 
-    def draw() -> int:
+    def generate() -> int:
         choice = bits(3)
         if choice < 4:
             return bits(width)
@@ -141,7 +141,7 @@ def _drawer(kind: str, bounds: Bounds, bits: Callable[[int], int]) -> Callable[[
         value = bits(width) >> bits(6) % width
         return -value & mask if choice == 5 else value
 
-    return draw
+    return generate
 
 
 def simpler(vector: Vector, kinds: Sequence[str]) -> Iterator[Vector]:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from shadow_drivers.wasm.values import BITS, Mistake, Vector, canonical_nan, parse, sign_bit
+from shadow_drivers.wasm.values import BITS, BadModule, Mistake, Vector, canonical_nan, parse, sign_bit
 
 TRAP = ("trap",)
 
@@ -45,13 +45,13 @@ def read_script(text: str) -> tuple[list[ScriptModule], Counter[str]]:
                 modules.append(ScriptModule(_module_source(form, source), line, []))
                 named[name] = named[""] = modules[-1]
             elif head != "invoke" and not head.startswith("assert_") and head not in ("register", "get"):
-                raise Mistake(f'"{head}" is not a command of a .wast file')
+                raise BadModule(f'"{head}" is not a command of a .wast file')
             elif not _add_invocation(form, named, line):
                 skipped[head] += 1
         except Mistake as problem:
-            raise Mistake(f"line {line}: {problem}") from None
+            raise BadModule(f"line {line}: {problem}") from None
         except (IndexError, TypeError, AttributeError, ValueError, OverflowError):
-            raise Mistake(f"line {line}: this command is malformed") from None
+            raise BadModule(f"line {line}: this command is malformed") from None
     return modules, skipped
 
 
@@ -69,7 +69,7 @@ def _add_invocation(form: list[Any], named: dict[str, ScriptModule], line: int) 
         return False
     name = action.pop(1) if action[1].startswith("$") else ""
     if name not in named:
-        raise Mistake(f"there is no module {name or 'yet'} to call")
+        raise BadModule(f"there is no module {name or 'yet'} to call")
     results = form[2:] if head == "assert_return" else []
     if not all(value[0].endswith(".const") and value[0][:-6] in BITS for value in (*action[2:], *results)):
         return False
@@ -130,9 +130,9 @@ def _forms(text: str) -> Iterator[tuple[list[Any], str, int]]:
         elif token.startswith(";;"):
             continue
         elif token == '"':
-            raise Mistake(f"line {line}: a string in this command is never closed")
+            raise BadModule(f"line {line}: a string in this command is never closed")
         elif not stack:
-            raise Mistake(f'line {line}: "{token[:40]}" stands outside any command')
+            raise BadModule(f'line {line}: "{token[:40]}" stands outside any command')
         elif token != ")":
             stack[-1].append(token)
         elif len(stack) > 1:
@@ -141,7 +141,7 @@ def _forms(text: str) -> Iterator[tuple[list[Any], str, int]]:
         else:
             yield stack.pop(), text[start:at], line
     if stack:
-        raise Mistake(f'line {line}: this "(" is never closed')
+        raise BadModule(f'line {line}: this "(" is never closed')
 
 
 def _past_comment(text: str, at: int, line: int) -> int:
@@ -150,4 +150,4 @@ def _past_comment(text: str, at: int, line: int) -> int:
         depth += 1 if found[0] == "(;" else -1
         if not depth:
             return found.end()
-    raise Mistake(f'line {line}: a "(;" comment is never closed')
+    raise BadModule(f'line {line}: a "(;" comment is never closed')

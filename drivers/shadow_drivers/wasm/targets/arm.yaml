@@ -20,6 +20,10 @@ nop: 0xe320f000        # four bytes that do nothing
 traps:                 # instructions, as little-endian numbers
   - {name: udf, bytes: 4, mask: 0xfff000f0, bits: 0xe7f000f0}
   - {name: bkpt, bytes: 4, mask: 0xfff000f0, bits: 0xe1200070}
+thumb_traps:
+  - {name: udf, bytes: 2, mask: 0xff00, bits: 0xde00}
+  - {name: udf.w, bytes: 4, mask: 0xf000fff0, bits: 0xa000f7f0}
+  - {name: bkpt, bytes: 2, mask: 0xff00, bits: 0xbe00}
 float_flags: {mask: 0x600, soft: 0x200, hard: 0x400}   # how an ELF header states its float ABI
 abi:
   args: [r0-r3]

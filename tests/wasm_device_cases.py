@@ -1,0 +1,56 @@
+"""Code that a processor faults on, or that looks as if it might, each with the words of our finding or None.
+
+Each is the body of a function that returns nothing. It starts with the address of aligned memory in r11.
+"""
+
+UNALIGNED = {
+    "ldrd": "ldrd r0, r1, [r2, #8]",
+    "strd": "strd r0, r1, [r2], #8",
+    "ldm": "ldm r2!, {r0, r1}",
+    "stm": "stmdb r2, {r0, r1, r3}",
+    "ldrex": "ldrex r0, [r2]",
+}
+FLOATING = {"vldr": "vldr s0, [r2]", "vstr": "vstr d0, [r2, #-8]", "vldm": "vldmia r2, {s0-s1}"}
+FLOATING["vstm"] = "vstmdb r2!, {d0}"
+ANY_ADDRESS = "ldr r0, [r2]; str r0, [r2]; ldrh r0, [r2]; strh r0, [r2]; ldr r0, [r2], #4"
+THUMB = "adr r3, 1f + 1; bx r3; .thumb; 1:"
+
+
+def at(offset, code):
+    return f"add r2, r11, #{64 + offset}; {code}; bx lr"
+
+
+def cases():
+    for how, prefix, forms in [
+        ("cortex-m3", "", UNALIGNED),
+        ("cortex-m4", "", FLOATING),
+        ("arm-hard", "", UNALIGNED | FLOATING),
+        ("arm-hard", THUMB, UNALIGNED | FLOATING),
+    ]:
+        for name, code in forms.items():
+            yield how, prefix + at(2, code), f"unaligned {name} at f+"
+        aligned = (f"add r2, r11, #68; {code}" for code in forms.values())
+        yield how, prefix + at(1, "; ".join([ANY_ADDRESS, *aligned])), None
+    for how in ("cortex-m3", "arm-hard"):
+        yield how, at(1, "cmp r2, r2; it ne; ldrdne r0, r1, [r2]"), None
+        yield how, at(1, "cmp r2, r2; itt eq; ldrdeq r0, r1, [r2]; bxeq lr"), "unaligned ldrd"
+        yield how, "sub r2, sp, #15; stm r2, {r0, r1}; bx lr", "unaligned stm"
+    yield "cortex-m4", at(1, "vmov d0, r0, r2; vmov r0, r2, d0"), None
+    yield "cortex-m3", at(1, "movs r0, #0; strh r0, [r2]; tbb [r2, r0]; tbh [r2, r0, lsl #1]"), None
+    yield "arm-hard", at(0, "ldrd r0, r1, [r2, #2]"), "unaligned ldrd"
+    yield "arm-hard", at(1, "ldrd r0, r1, [r2, #-1]; mov r3, #3; strd r0, r1, [r2, r3]"), None
+    yield "arm-hard", at(1, "mov r3, #3; strd r0, r1, [r2, -r3]"), "unaligned strd"
+    yield "arm-hard", at(0, "ldrd r0, r1, [r2], #1"), None
+    yield "arm-hard", "sub sp, #2; push {r0, r1}; add sp, #10; bx lr", "unaligned stm"
+    yield "arm-hard", at(4, "ldrexd r0, r1, [r2]"), "multiple of 8"
+    yield "arm-hard", at(1, "vld1.64 {d0}, [r2]; vst1.32 {d0[1]}, [r2]; vld1.16 {d0[]}, [r2]"), None
+    yield "arm-hard", at(8, "vld1.64 {d0, d1}, [r2:128]"), "multiple of 16"
+    yield "arm-hard", at(2, "vst1.32 {d0[1]}, [r2:32]"), "unaligned vst"
+    yield "arm-hard", at(2, "vld2.16 {d0[], d1[]}, [r2:32]"), "unaligned vld"
+
+    yield "cortex-m3", "bic lr, #1; bx lr", "a return without the Thumb bit"
+    yield "cortex-m7", "bic lr, #1; push {lr}; pop {pc}", "a return without the Thumb bit"
+    yield "cortex-m3", "bic lr, #1; mov pc, lr", None
+    yield "cortex-m3", "adr r3, 1f; bx r3; .p2align 2; 1: bx lr", "a jump without the Thumb bit to f+"
+    yield "arm-hard", THUMB + "bx lr", None
+    yield "arm-hard", THUMB + "mov pc, lr", "a return to Arm code in Thumb state"
