@@ -1,6 +1,6 @@
 """Code that a processor faults on, or that looks as if it might, each with the words of our finding or None.
 
-Each is the body of a function that returns nothing. It starts with the address of aligned memory in r11.
+Each is the body of a function that returns nothing. It starts with the address of aligned memory in r11 or x11.
 """
 
 UNALIGNED = {
@@ -47,6 +47,9 @@ def cases():
     yield "arm-hard", at(8, "vld1.64 {d0, d1}, [r2:128]"), "multiple of 16"
     yield "arm-hard", at(2, "vst1.32 {d0[1]}, [r2:32]"), "unaligned vst"
     yield "arm-hard", at(2, "vld2.16 {d0[], d1[]}, [r2:32]"), "unaligned vld"
+
+    yield "aarch64", "add x2, x11, #4; ldar w0, [x2]; stlr x0, [x2]; ret", "unaligned stlr"
+    yield "aarch64", "add x2, x11, #1; ldarb w0, [x2]; ldp x0, x1, [x2]; ret", None
 
     yield "cortex-m3", "bic lr, #1; bx lr", "a return without the Thumb bit"
     yield "cortex-m7", "bic lr, #1; push {lr}; pop {pc}", "a return without the Thumb bit"

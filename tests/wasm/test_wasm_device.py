@@ -10,7 +10,8 @@ NOTHING = {"wat": '(module (memory 1) (func (export "f")))', "calls": [{"export"
 def test_code_fails_exactly_where_the_processor_faults(project):
     cells, expected = Cells(project), {}
     for number, (how, code, words) in enumerate(cases()):
-        cells.asm(str(number), code, how=how, memory={"base": "r11", "compare": False}, **NOTHING)
+        base = "x11" if how == "aarch64" else "r11"
+        cells.asm(str(number), code, how=how, memory={"base": base, "compare": False}, **NOTHING)
         expected[str(number)] = (how, code, words)
     wrong = []
     for name, found in cells.findings().items():

@@ -1,8 +1,9 @@
-"""The 32-bit Arm instructions that fault on an unaligned address, which unicorn carries out without complaint.
+"""The Arm instructions that fault on an unaligned address, which unicorn carries out without complaint.
 
 ARMv7 lets a plain load or store use any address. Those that move several words (LDRD, LDM, VLDR, VLDM and their
 stores), the exclusive ones, and a NEON one that states an alignment all fault instead. Wasm allows any address, so a
-compiler that picks one of them for an `i64.load` is wrong on the device.
+compiler that picks one of them for an `i64.load` is wrong on the device. AArch64 is as strict about its ordered loads
+and stores, LDAR and STLR.
 
 A hook on every access to memory would slow all code down. So the code is searched for these instructions once, and
 only they are watched. The search tries every position without telling code from data. A match inside a constant or
@@ -13,6 +14,11 @@ import struct
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from shadow_drivers.wasm.image import Section
+from shadow_drivers.wasm.target import Target
+
+# For each family of processors, its registers in the order of their numbers in an instruction.
+REGISTERS = {"arm": [f"r{n}" for n in range(16)], "arm64": [*(f"x{n}" for n in range(31)), "sp"]}
 _SP, _PC = 13, 15
 _ALWAYS = 14  # the condition field of an instruction that has no condition
 
@@ -27,6 +33,7 @@ class Access(NamedTuple):
     offset_register: int | None = None
     offset_sign: int = 1
     condition: int = _ALWAYS
+    in_thumb: bool = False
 
     def excess(self, register: Callable[[int], int]) -> int:
         """How many bytes the address lies past a multiple of the alignment."""
@@ -40,21 +47,26 @@ class Access(NamedTuple):
         return met != bool(self.condition & 1)
 
 
-def thumb_accesses(code: bytes | bytearray, address: int, *, sp_is_aligned: bool) -> Iterator[tuple[int, Access]]:
-    """Each with its address. A Cortex-M keeps its SP aligned, so its many pushes and pops need no watching."""
+def accesses(section: Section, target: Target) -> Iterator[tuple[int, Access]]:
+    """Each such instruction that the section may hold, with its address."""
+    is_cortex_m = bool(target.code_bit)
+    if target.has_thumb:
+        yield from _thumb_accesses(section.content, section.address, sp_is_aligned=is_cortex_m)
+    if target.family in REGISTERS and not is_cortex_m:
+        decode, start = _a32 if target.has_thumb else _aarch64, -section.address % 4
+        words = section.content[start:]
+        for number, word in enumerate(struct.unpack_from(f"<{len(words) // 4}I", words)):
+            if access := decode(word):
+                yield section.address + start + 4 * number, access
+
+
+def _thumb_accesses(code: bytearray, address: int, *, sp_is_aligned: bool) -> Iterator[tuple[int, Access]]:
+    """A Cortex-M keeps its SP aligned, so its many pushes and pops need no watching."""
     halves = struct.unpack_from(f"<{len(code) // 2}H", code)
     for number, (first, second) in enumerate(zip(halves, (*halves[1:], 0), strict=False)):
         access = _thumb(first, second) if first >= 0xB400 else None
         if access and access.base != _PC and not (sp_is_aligned and access.base == _SP):
-            yield address + 2 * number, access
-
-
-def a32_accesses(code: bytes | bytearray, address: int) -> Iterator[tuple[int, Access]]:
-    start = -address % 4
-    for number, word in enumerate(struct.unpack_from(f"<{max(len(code) - start, 0) // 4}I", code, start)):
-        access = _a32(word)
-        if access and (access.base != _PC or access.offset % 4 or access.offset_register is not None):
-            yield address + start + 4 * number, access
+            yield address + 2 * number, access._replace(in_thumb=True)
 
 
 def _thumb(first: int, second: int) -> Access | None:
@@ -89,7 +101,14 @@ def _a32(word: int) -> Access | None:
         access = floating
     else:
         return None
-    return access._replace(condition=word >> 28)
+    is_aligned_literal = access.base == _PC and not access.offset % 4 and access.offset_register is None
+    return None if is_aligned_literal else access._replace(condition=word >> 28)
+
+
+def _aarch64(word: int) -> Access | None:
+    if word & 0x3FA0_0000 != 0x0880_0000:
+        return None
+    return Access("ldar" if word >> 22 & 1 else "stlr", word >> 5 & 31, 1 << (word >> 30))
 
 
 def _access(word: int, load: str, store: str, alignment: int = 4) -> Access:

@@ -42,7 +42,8 @@ _POISON = 0xDEAD_BEEF_A5C3_0001
 _UPPER_HALF = 0xFFFF_FFFF << 32
 _THUMB_STATE = 0x20  # in the CPSR
 # unicorn walks its list of hooks at every instruction, so past this many, neighbours share one.
-_MOST_ALIGNMENT_HOOKS = 100
+_MOST_ALIGNMENT_HOOKS = 24
+_CODE_HOOK = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_uint64, ctypes.c_uint32, ctypes.c_void_p)
 _FAULTS = {
     unicorn.UC_MEM_READ_UNMAPPED: "read of", unicorn.UC_MEM_READ_PROT: "read of",
     unicorn.UC_MEM_WRITE_UNMAPPED: "write to", unicorn.UC_MEM_WRITE_PROT: "write to read-only",
@@ -75,8 +76,7 @@ class Machine:
         space.map_into(self._uc)
         self._uc.hook_add(unicorn.UC_HOOK_MEM_INVALID, self._on_fault)
         self._uc.hook_add(unicorn.UC_HOOK_INTR, self._on_exception)
-        if target.has_thumb:
-            self._watch_alignment()
+        self._watch_alignment()
         for name, value in target.start.items():
             self.write(name, value)
         self._poisons = {
@@ -114,37 +114,42 @@ class Machine:
         self._uc.emu_stop()
 
     def _watch_alignment(self) -> None:
-        thumb_only = bool(self.target.code_bit)
-        in_thumb: dict[int, alignment.Access] = {}
-        in_a32: dict[int, alignment.Access] = {}
+        watched: dict[int, list[alignment.Access]] = {}
         for section in self.image.sections:
-            if section.executable:
-                in_thumb.update(alignment.thumb_accesses(section.content, section.address, sp_is_aligned=thumb_only))
-                if not thumb_only:
-                    in_a32.update(alignment.a32_accesses(section.content, section.address))
-        watched = in_thumb.keys() | in_a32.keys()
-        ids, value = [self._id(f"r{number}") for number in range(16)], ctypes.c_uint32()
-        handle, place = self._uc._uch, ctypes.byref(value)
+            for address, access in alignment.accesses(section, self.target) if section.executable else ():
+                watched.setdefault(address, []).append(access)
+        if not watched:
+            return
+        ids = [self._id(name) for name in alignment.REGISTERS[self.target.family]]
+        value = ctypes.c_uint64()
+        read, handle, place = uclib.uc_reg_read, self._uc._uch, ctypes.pointer(value)
 
         def register(number: int) -> int:
-            uclib.uc_reg_read(handle, ids[number], place)
+            read(handle, ids[number], place)
             return value.value
 
         def reached(_uc: object, address: int, _size: int, _data: object) -> None:
-            if address not in watched:
-                return
-            for accesses in (in_thumb, in_a32):
-                access = accesses.get(address)
-                if access and (excess := access.excess(register)):
-                    is_the_instruction = self._in_thumb_state() == (accesses is in_thumb)
-                    if is_the_instruction and access.runs_under(self.read("apsr_nzcv")):
-                        self._stop(
-                            f"unaligned {access.name} at {self.image.describe(address)}: "
-                            f"its address is {excess} past a multiple of {access.alignment}"
-                        )
+            try:
+                for access in watched.get(address, ()):
+                    if excess := access.excess(register):
+                        self._on_unaligned(address, access, excess)
+            except BaseException as problem:  # the cell's time limit, say, which cannot pass through C
+                self._uc._hook_exception = problem
+                self._stop("interrupted")
 
+        # Not through `hook_add`, whose wrappers cost more than the check does.
+        self._alignment_hook = _CODE_HOOK(reached)
         for first, last in alignment.spans(watched, _MOST_ALIGNMENT_HOOKS):
-            self._uc.hook_add(unicorn.UC_HOOK_CODE, reached, begin=first, end=last)
+            callback, bounds = ctypes.cast(self._alignment_hook, ctypes.c_void_p), map(ctypes.c_uint64, (first, last))
+            if error := uclib.uc_hook_add(handle, ctypes.c_size_t(), unicorn.UC_HOOK_CODE, callback, None, *bounds):
+                raise unicorn.UcError(error)
+
+    def _on_unaligned(self, address: int, access: alignment.Access, excess: int) -> None:
+        if access.in_thumb == self._in_thumb_state() and access.runs_under(self.read(self.target.conditions)):
+            where = self.image.describe(address)
+            self._stop(
+                f"unaligned {access.name} at {where}: its address is {excess} past a multiple of {access.alignment}"
+            )
 
     def _entered_wrongly(self, address: int) -> bool:
         """Stops the call if it came to the function at `address` in the wrong instruction set."""
