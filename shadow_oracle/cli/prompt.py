@@ -1,6 +1,7 @@
 """Questions at a terminal. Input is read unbuffered, so that keys and lines can take turns."""
 
 import os
+import select
 import sys
 import termios
 import tty
@@ -18,7 +19,7 @@ def key(question: str, keys: str) -> str | None:
     try:
         tty.setcbreak(0, termios.TCSANOW)
         _ask(question)
-        while (pressed := os.read(0, 1).decode("latin-1")) not in ("", "\x04") and pressed not in keys:
+        while (pressed := _read_byte().decode("latin-1")) not in ("", "\x04") and pressed not in keys:
             pass
     finally:
         termios.tcsetattr(0, termios.TCSANOW, saved)
@@ -31,9 +32,16 @@ def line(question: str) -> str:
     """Empty at the end of input."""
     _ask(question)
     typed = bytearray()
-    while (byte := os.read(0, 1)) not in (b"", b"\n"):
+    while (byte := _read_byte()) not in (b"", b"\n"):
         typed += byte
     return typed.decode(errors="replace").strip()
+
+
+def _read_byte() -> bytes:
+    # A signal that comes just before a blocking read is not handled until the read returns, so wait in short steps.
+    while not select.select([0], [], [], 0.2)[0]:
+        pass
+    return os.read(0, 1)
 
 
 def _ask(question: str) -> None:
