@@ -29,7 +29,7 @@ from time import monotonic
 READ_AT_START_UP = ("PYTHON", "LC_", "LANG", "TZ", "LD_", "COVERAGE_")
 # These bring in large optional libraries, some of which start threads, or are not part of the command.
 NOT_PRELOADED = {"__main__", "counting", "pytest_cells", "pytest_plugin", "readers", "wasm"}
-IMPORTED_ON_USE = ("yaml", "importlib.metadata", "ctypes", "dataclasses", "difflib", "tempfile", "traceback")
+IMPORTED_ON_USE = ("yaml", "importlib.metadata", "ctypes", "dataclasses", "difflib", "tempfile", "encodings.utf_8_sig")
 SERVERS = 2
 _idle = deque()
 
@@ -46,11 +46,12 @@ def _start_up_variables(env):
 _INITIAL_ENVIRONMENT = dict(os.environ)
 
 
-def run(args, cwd, env, stdin, timeout):
-    """Like `subprocess.run` with captured output."""
+def run(args, cwd, env, stdin, timeout, prelude=""):
+    """Like `subprocess.run` with captured output. The child first runs `prelude`, which is Python source."""
     server = _idle.popleft() if len(_idle) >= SERVERS else Server()
-    finished = server.run(args, cwd, env, stdin, timeout)  # a server that was interrupted is not used again
-    _idle.append(server)
+    request = {"args": args, "cwd": str(cwd), "env": env, "umask": _umask(), "prelude": prelude}
+    finished = server.run(request, stdin, timeout)
+    _idle.append(server)  # one that timed out or was interrupted is not used again
     return finished
 
 
@@ -77,8 +78,8 @@ class Server:
         assert line, f"the fork server ended:\n{self.process.communicate()[1].decode()}"
         return int(line)
 
-    def run(self, args, cwd, env, stdin, timeout):
-        request = json.dumps({"args": args, "cwd": str(cwd), "env": env, "umask": _umask()}).encode() + b"\n"
+    def run(self, request, stdin, timeout):
+        args = request["args"]
         (their_in, our_in), (our_out, their_out), (our_err, their_err) = os.pipe(), os.pipe(), os.pipe()
         with ExitStack() as stack:
             feed = stack.enter_context(open(our_in, "wb", buffering=0))
@@ -86,7 +87,7 @@ class Server:
             socket.send_fds(self.channel, [b"!"], [their_in, their_out, their_err])
             for end in (their_in, their_out, their_err):
                 os.close(end)
-            self.channel.sendall(request)
+            self.channel.sendall(json.dumps(request).encode() + b"\n")
             pid = self.reply()
             try:
                 printed = _communicate(feed, stdin, [out, err, self.replies], args, timeout)
@@ -145,6 +146,18 @@ def _preload():
                     import_module(".".join([package, *parts]).removesuffix(".__init__"))
 
 
+def _fill_caches():
+    """Computes what nearly every command needs, and what depends on the tool's own files alone."""
+    from shadow_oracle.cli.main import build_parser
+    from shadow_oracle.config import revision, rules
+    from shadow_oracle.learn import tokens
+
+    revision.installed_digest()
+    rules.harness_rules()
+    tokens.token_types()
+    build_parser("replay")
+
+
 def _serve(channel):
     """Returns only in a child, with what it is to run."""
     with channel, channel.makefile("rb") as requests:
@@ -172,6 +185,7 @@ def _become_the_command(request, streams):
     sys.argv[1:] = request["args"]
     sys.orig_argv[1:] = ["-m", "shadow_oracle", *request["args"]]
     gc.enable()
+    exec(request["prelude"], {})
     try:
         runpy.run_module("shadow_oracle", run_name="__main__", alter_sys=True)
         sys.exit(0)
@@ -188,5 +202,7 @@ def _become_the_command(request, streams):
 if __name__ == "__main__":
     gc.disable()
     _preload()
+    with suppress(Exception):
+        _fill_caches()
     gc.freeze()  # or a child's collections would copy the pages that it shares with the server
     _become_the_command(*_serve(socket.socket(fileno=int(sys.argv[1]))))

@@ -68,12 +68,16 @@ class Project:
         shutil.copytree(FIXTURE_PRODUCT, self.path, dirs_exist_ok=True)
         return self
 
-    def shadow(self, *args, env=None, stdin=b"", timeout=120, fresh=False):
-        """Runs in a fork of a preloaded process. Pass `fresh=True` when the test is about start-up or imports."""
+    def shadow(self, *args, env=None, stdin=b"", timeout=120, fresh=False, prelude=""):
+        """Runs in a fork of a preloaded process. Pass `fresh=True` when the test is about start-up or imports.
+
+        `prelude` is Python source that runs first in the command's process, to plant a fault or shorten a limit.
+        """
         args, env = list(map(str, args)), {name: str(value) for name, value in environment(**(env or {})).items()}
         if not fresh and forkserver.can_fork(env):
-            return Run(forkserver.run(args, self.path, env, stdin, timeout))
-        command = [*SHADOW, *args]
+            return Run(forkserver.run(args, self.path, env, stdin, timeout, prelude))
+        after_prelude = [sys.executable, "-c", f"{prelude}\nimport shadow_oracle.__main__"]
+        command = [*(after_prelude if prelude else SHADOW), *args]
         return Run(subprocess.run(command, cwd=self.path, env=env, input=stdin, capture_output=True, timeout=timeout))
 
     def replay(self, golden, candidate, *args, **options):

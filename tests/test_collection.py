@@ -5,6 +5,8 @@ import time
 
 from support import REPOSITORY
 
+COLLECTED_AT = time.monotonic()
+
 
 def collected(hash_seed):
     listing = subprocess.run(
@@ -18,9 +20,12 @@ def collected(hash_seed):
     return [line for line in listing.stdout.splitlines() if "::" in line]
 
 
-def test_test_ids_depend_on_no_clock_process_or_hash_order():
+def test_test_ids_depend_on_no_clock_process_or_hash_order(request):
     """Each parallel worker collects for itself, and the whole run is refused if two lists differ."""
-    first = collected("1")
-    time.sleep(1)
-    assert any(line.startswith("tests/test_collection.py::") for line in first)
-    assert collected("2") == first
+    ours = [item.nodeid for item in request.session.items]
+    time.sleep(max(0, COLLECTED_AT + 1 - time.monotonic()))
+    again = collected(hash_seed="2" if os.environ.get("PYTHONHASHSEED") == "1" else "1")
+    assert request.node.nodeid in again
+    assert set(ours) <= set(again)
+    if len(ours) == len(again):  # a part of the suite may have been asked for in any order
+        assert ours == again

@@ -10,12 +10,11 @@ import pytest
 
 from support import SHADOW, environment, is_running, wait_until
 
-# Runs the tool, and stops it at the Nth call that changes the disk: by SIGKILL, or as a full disk would.
+# Stops the tool at the Nth call that changes the disk: by SIGKILL, or as a full disk would.
 FAULTY = """
 import errno, os, sys
-from shadow_oracle.cli.main import main
 
-how, left, parent = sys.argv[1], int(sys.argv[2]), os.getpid()
+how, left, parent = {how!r}, {step}, os.getpid()
 
 def hook(event, args):
     global left
@@ -30,7 +29,6 @@ def hook(event, args):
             raise OSError(errno.ENOSPC, "No space left on device")
 
 sys.addaudithook(hook)
-sys.exit(main(sys.argv[3:]))
 """
 COMMANDS = {
     "record": ("g", ["record", "--bin", "./new", "--out", "g", "--force"]),
@@ -67,20 +65,15 @@ def test_a_fault_at_any_step_leaves_the_old_or_the_new(stored, tmp_path, command
     original, before = stored.tree(folder), content(stored, folder)
     seen = []
     for step in range(1, 60):
-        done = subprocess.run(
-            [sys.executable, "-c", FAULTY, how, str(step), *args],
-            cwd=stored.path,
-            env=environment(TMPDIR=str(tmp_path)),
-            capture_output=True,
-        )
+        done = stored.shadow(*args, env={"TMPDIR": tmp_path}, prelude=FAULTY.format(how=how, step=step))
         seen.append(content(stored, folder))
-        if b"FAULT" not in done.stderr:
+        if "FAULT" not in done.err:
             break
-        assert done.returncode == -9 if how == "kill" else done.returncode in (0, 3), done.stderr
-        assert b"Traceback" not in done.stderr and (done.returncode != 3 or seen[-1] == before)
+        assert done.code == -9 if how == "kill" else done.code in (0, 3), done.err
+        assert "Traceback" not in done.err and (done.code != 3 or seen[-1] == before)
         for name, data in original.items():
             stored.write(f"{folder}/{name}", data)
-    assert (done.returncode, step > 1, seen[-1] != before) == (0, True, True), done.stderr
+    assert (done.code, step > 1, seen[-1] != before) == (0, True, True), done.err
     assert all(state in (before, seen[-1]) for state in seen)
     assert not list(stored.path.glob(".*.partial"))
 
@@ -137,12 +130,9 @@ def test_a_second_writer_of_one_folder_is_refused(stored, slow_run):
 def test_a_rule_that_would_run_for_ever_is_refused(stored):
     stored.program("new", "echo aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa!")
     stored.write("oracle/rules.yaml", {"rules": [{"id": "slow", "match": "(a+)+$", "mask": "x"}]})
-    shortened = (
-        "from shadow_oracle.model import limits; limits.RULE_SECONDS = 0.2; from shadow_oracle.cli import run; run()"
-    )
-    command = [sys.executable, "-c", shortened, *COMMANDS["record"][1]]
-    done = subprocess.run(command, cwd=stored.path, env=environment(), capture_output=True, text=True, timeout=60)
-    assert (done.returncode, 'cell "c": the rule "slow" ran past its time limit' in done.stderr) == (3, True)
+    shortened = "from shadow_oracle.model import limits; limits.RULE_SECONDS = 0.2"
+    done = stored.shadow(*COMMANDS["record"][1], prelude=shortened, fresh=True, timeout=60)
+    assert (done.code, 'cell "c": the rule "slow" ran past its time limit' in done.err) == (3, True)
 
 
 @pytest.mark.parametrize(("name", "message"), [("SIGALRM", "timed out after 30 s"), ("SIGTERM", "worker running it")])
