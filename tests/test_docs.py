@@ -5,14 +5,30 @@ if it ends in `# exit N`; each other line must appear in its output, with `…` 
 """
 
 import re
+import shlex
 import subprocess
 
 import pytest
 
-from support import REPOSITORY, environment
+from support import REPOSITORY, Project, environment
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 FENCE = re.compile(r"^```(\S*)([^\n]*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+# A `shadow` command in which a shell would do nothing but split the words and drop the quotes and the comment.
+PLAIN_COMMAND = re.compile(r"""shadow (?:[\w ./=:,@+-]|'[^']*'|"[^"$`\\]*")*(?: #.*)?""")
+REDIRECT_STREAMS = "import os; os.dup2(os.open(os.devnull, os.O_RDONLY), 0); os.dup2(1, 2)"
+
+
+def run(command, folder, may_fork):
+    """Gives the exit status, and both streams as one text."""
+    if may_fork and PLAIN_COMMAND.fullmatch(command):
+        args = shlex.split(command, comments=True)[1:]
+        forked = Project(folder).shadow(*args, env={"PWD": folder}, prelude=REDIRECT_STREAMS)
+        return forked.code, forked.out
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    done = subprocess.run(["sh", "-c", command], cwd=folder, env=environment(), timeout=120, **streams)
+    return done.returncode, done.stdout.decode()
 
 
 def commands(block):
@@ -35,11 +51,10 @@ def test_examples_run_as_written(page, tmp_path):
             path.write_text(block)
             path.chmod(0o755 if block.startswith("#!") else 0o644)
         for command, expected in commands(block) if language == "console" else ():
-            streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-            done = subprocess.run(["sh", "-c", command], cwd=tmp_path, env=environment(), timeout=120, **streams)
-            output = done.stdout.decode()
+            # The README, and the first command of every page, go through the installed `shadow` itself.
+            status, output = run(command, tmp_path, may_fork=ran > 0 and page.name != "README.md")
             code = re.search(r"# exit (\d+)$", command)
-            assert done.returncode == (int(code[1]) if code else 0), f"$ {command}\n{output}"
+            assert status == (int(code[1]) if code else 0), f"$ {command}\n{output}"
             for line in expected:
                 assert re.search(as_pattern(line), output), f"$ {command}\ndid not print {line!r}:\n{output}"
             ran += 1
