@@ -19,7 +19,7 @@ from shadow_oracle.report.machine import load_report, report_json, results_tsv
 from shadow_oracle.report.markdown import report_markdown
 from shadow_oracle.report.page import report_html
 from shadow_oracle.search import journal
-from shadow_oracle.store.recording import open_recording
+from shadow_oracle.store.opening import open_recording
 
 SEEDS = Path(__file__).parent / "seeds"
 

@@ -42,8 +42,7 @@ def locked(folder: str, *, wait: bool = True) -> Iterator[None]:
 
 
 def which(command: str, path: str | None = None) -> str | None:
-    for folder in (os.environ.get("PATH", os.defpath) if path is None else path).split(os.pathsep):
-        candidate = os.path.join(folder, command)
-        if os.path.isfile(candidate) and os.access(candidate, os.X_OK):
-            return os.path.abspath(candidate)
-    return None
+    import shutil
+
+    found = shutil.which(command, path=path)
+    return found and os.path.abspath(found)

@@ -26,7 +26,8 @@ from shadow_oracle.model.selection import Selection
 from shadow_oracle.model.verdict import CellResult, Report, Verdict
 from shadow_oracle.report import files, terminal, wording
 from shadow_oracle.report.machine import load_report
-from shadow_oracle.store.recording import is_recording, open_recording
+from shadow_oracle.store.opening import open_recording
+from shadow_oracle.store.recording import is_recording
 
 _BATCHES_A_WORKER = 16  # enough to balance the load, and few enough that reading the data again costs little
 _IDS_A_PATTERN = 200
@@ -64,7 +65,7 @@ class Gate:
         with chdir(self.directory):
             product = load_product(self.options.get("data"), self.options.get("product-root"))
             golden = self.options.get("golden") or default_golden(product)
-            is_binary = golden in product.settings.config.get("binaries", {})
+            is_binary = golden in product.settings.binaries
             recording = open_recording(golden) if golden and not is_binary and is_recording(golden) else None
         self.corpus = registered({cell.id: cell.info for cell in product.cells}, recording, product.register.owed)
         places = {cell.id: cell.where for cell in product.cells}

@@ -5,6 +5,7 @@ from typing import Any
 from shadow_oracle.driver import Broken, Capture, Context, Json, Node, Record, exit_alarm
 
 SERVICE = "manual"
+ONLY_BOOTS = True
 
 
 class _Empty(Record):
@@ -24,7 +25,7 @@ SCHEMA = _Empty({}, "Start the service, usually under a `mutation`.")
 
 def run(block: Any, context: Context) -> Capture:
     service = context.service
-    if "url" in service.spec:
+    if service.settings.url is not None:
         raise Broken(f"{service.title} is already running at a url, so there is no boot to record")
     status = service.boot()
     stdout, stderr = service.streams()
@@ -34,7 +35,7 @@ def run(block: Any, context: Context) -> Capture:
 def _alarm(status: int | str, context: Context) -> str | None:
     if status == "ready":
         return None
-    if alarm := exit_alarm(status, "run" in context.service.spec):
+    if alarm := exit_alarm(status, context.service.settings.run is not None):
         return alarm
-    provoked = "mutation" in context.cell.definition or context.cell.files
+    provoked = context.cell.options.mutation is not None or context.cell.files
     return None if provoked else f"the service exited {status} before it was ready, though the cell changes nothing"

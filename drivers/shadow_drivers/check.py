@@ -25,6 +25,7 @@ from shadow_oracle.driver.floors import Meter, check_command
 from shadow_oracle.driver.headers import Floor, HeaderError, parse_floor, script_text
 
 REFERENCE = True
+CHECKS_ITSELF = True
 SCHEMA = Record(
     {
         "script": Name("A file in the data directory or its scripts/, or a path from {{root}}."),

@@ -2,35 +2,27 @@
 
 import os
 import re
-import sys
-from collections.abc import Callable, Mapping
 
+from shadow_oracle.builds.variables import host_triple, variables
 from shadow_oracle.config.digests import file_sha256, listing_sha256, path_sha256
 from shadow_oracle.config.nodes import shown_path
-from shadow_oracle.config.schema import Fields
 from shadow_oracle.disk import which
 from shadow_oracle.model import exactjson, placeholders
-from shadow_oracle.model.cell import Binary, Settings
+from shadow_oracle.model.cell import Binary
 from shadow_oracle.model.errors import ShadowError, suggest
+from shadow_oracle.model.settings import BinarySpec, Settings
 
 _SCRIPT_SUFFIXES = (".py", ".pyz", ".js", ".mjs", ".cjs", ".ts", ".jar", ".rb", ".pl", ".php", ".lua", ".sh", ".wasm")
 _MODULE_PATHS = ("PYTHONPATH", "NODE_PATH", "PERL5LIB", "RUBYLIB", "GEM_PATH", "CLASSPATH")
 
 
-def host_triple() -> str:
-    machine = {"arm64": "aarch64", "amd64": "x86_64"}.get(os.uname().machine, os.uname().machine)
-    if sys.platform == "darwin":
-        return f"{machine}-apple-darwin"
-    return f"{machine}-unknown-linux-{'gnu' if 'CS_GNU_LIBC_VERSION' in os.confstr_names else 'musl'}"
-
-
 def resolve_binary(settings: Settings, given: str) -> Binary:
-    named = settings.config.get("binaries", {})
+    named = settings.binaries
     if given in named:
         try:
             return _named(settings, given, named[given])
         except ShadowError as problem:
-            raise named.error(given, f'binary "{given}": {problem}') from None
+            raise settings.config["binaries"].error(given, f'binary "{given}": {problem}') from None
     # A directory that happens to share a command's name, such as ./jq/, is not meant.
     if os.sep in given or os.path.isfile(given):
         path = _executable(os.path.abspath(given))
@@ -47,22 +39,6 @@ def _executable(path: str) -> str:
     if not os.access(path, os.X_OK):
         raise ShadowError(f"the binary {shown_path(path)} is not executable; run chmod +x on it")
     return path
-
-
-def variables(known: Mapping[str, str | None], later: Callable[[str], bool] = lambda _: False) -> placeholders.Lookup:
-    """The placeholders of a binary or a plugin. Those that are `later` stay, for each cell to fill."""
-
-    def lookup(variable: str) -> str | None:
-        value = os.environ.get(variable[4:]) if variable.startswith("env.") else known.get(variable)
-        if value is None and variable.startswith("env."):
-            raise ShadowError(f"it uses {{{{{variable}}}}}; set {variable[4:]} in the environment")
-        if value is None and variable in known:
-            raise ShadowError(f"it uses {{{{{variable}}}}}; give it a `{variable}`")
-        if value is None and not later(variable):
-            raise ShadowError(f"unknown placeholder {{{{{variable}}}}}{suggest(variable, known)}")
-        return value
-
-    return lookup
 
 
 def _argument(written: str, lookup: placeholders.Lookup, data: str) -> str:
@@ -105,45 +81,40 @@ def _installed_beside(program: str) -> list[str]:
     return sorted(map(os.path.basename, glob.glob(f"{glob.escape(prefix)}/lib/*/site-packages/*.dist-info")))
 
 
-def _named(settings: Settings, name: str, written: Fields | str) -> Binary:
-    spec: dict[str, exactjson.Json] = {"command": [written]} if isinstance(written, str) else dict(written)
-    known = {"root": settings.root, "data": settings.data, "triple": host_triple(), "version": spec.get("version")}
+def _named(settings: Settings, name: str, spec: BinarySpec) -> Binary:
+    known = {"root": settings.root, "data": settings.data, "triple": host_triple(), "version": spec.version}
     lookup = variables(known, placeholders.is_built_in)
     download = None
-    if "url" in spec:
+    if spec.url is not None:
         from shadow_oracle.builds import pins
 
         pin = pins.binary_pin(settings, name)
         program, arguments, download = pins.fetch(pin), [], pin.sha256
-    elif "member" in spec:
+    elif spec.member is not None:
         raise ShadowError("`member` is a path inside a download, and it has no `url`; remove it")
     else:
-        program = placeholders.fill(spec["command"][0], lookup)
-        arguments = [_argument(word, lookup, settings.data) for word in spec["command"][1:]]
+        program = placeholders.fill(spec.command[0], lookup)
+        arguments = [_argument(word, lookup, settings.data) for word in spec.command[1:]]
     if os.sep in program:
         program = _executable(os.path.normpath(os.path.join(settings.data, program)))
     elif (found := which(program)) is None:
         raise ShadowError(f'"{program}" is not on PATH; install it, or give its path')
     else:
         program = found
-    pinned = [
-        os.path.normpath(os.path.join(settings.data, path)) for path in placeholders.fill(spec.get("pin", []), lookup)
-    ]
+    pinned = [os.path.normpath(os.path.join(settings.data, path)) for path in placeholders.fill(list(spec.pin), lookup)]
     for path in pinned:
         if not os.path.exists(path):
             raise ShadowError(f"its pin {shown_path(path)} does not exist; install it, or correct --product-root")
-    env = placeholders.fill(dict(spec.get("env", {})), lookup)
+    env = placeholders.fill(dict(spec.env), lookup)
     env = {name: _module_path(name, value, settings.data) for name, value in env.items()}
     sha256 = file_sha256(program)
-    packages = _installed_beside(program) if os.sep in spec.get("command", [""])[0] else []
+    packages = _installed_beside(program) if spec.command and os.sep in spec.command[0] else []
     if arguments or pinned or env or packages:
         # An interpreter is the same for both releases; what it is given makes the product.
         given = [word for word in arguments if os.path.isabs(word) and os.path.isfile(word)]
         parts = [(os.path.basename(path), path_sha256(path, any_line_ending=True)) for path in (*given, *pinned)]
-        settings_text = exactjson.dumps([spec.get("command", [])[1:], spec.get("env", {})], sort=True)
+        settings_text = exactjson.dumps([spec.command[1:], spec.env], sort=True)
         sha256 = listing_sha256(
             [("<program>", sha256), *parts, *((name, "") for name in packages), (settings_text, "")]
         )
-    return Binary(
-        name, (program, *arguments), sha256, spec.get("version"), env, spec.get("argv0"), tuple(pinned), download
-    )
+    return Binary(name, (program, *arguments), sha256, spec.version, env, spec.argv0, tuple(pinned), download)

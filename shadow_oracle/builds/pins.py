@@ -8,14 +8,14 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from shadow_oracle.builds import archives, pinfiles
-from shadow_oracle.builds.binaries import host_triple, variables
+from shadow_oracle.builds.variables import host_triple, variables
 from shadow_oracle.config.digests import file_sha256
 from shadow_oracle.config.nodes import shown_path
 from shadow_oracle.config.schema import Fields
 from shadow_oracle.disk import locked
 from shadow_oracle.model import placeholders
-from shadow_oracle.model.cell import Settings
 from shadow_oracle.model.errors import ShadowError, listing, suggest
+from shadow_oracle.model.settings import Settings
 
 
 class NotCached(ShadowError):
@@ -47,8 +47,7 @@ def cache_directory() -> str:
 
 def downloadable(settings: Settings) -> list[str]:
     """The binaries that have a `url`."""
-    named = settings.config.get("binaries", {})
-    return [name for name, spec in named.items() if not isinstance(spec, str) and "url" in spec]
+    return [name for name, spec in settings.binaries.items() if spec.url is not None]
 
 
 def binary_pin(settings: Settings, name: str | None) -> Pin:

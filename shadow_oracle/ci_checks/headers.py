@@ -10,6 +10,7 @@ from typing import NamedTuple
 from shadow_oracle.model import limits
 from shadow_oracle.model.errors import ShadowError, suggest
 from shadow_oracle.model.patterns import compiled
+from shadow_oracle.model.text import decode_file
 
 __all__ = ["Floor", "HeaderError", "Status", "parse_floor", "parse_status", "script_text"]
 
@@ -20,7 +21,7 @@ CATEGORIES = (
 MODES = ("emulations", "wasmtime", "compiles", "stdout", "none")
 _REASON_CHARACTERS = 20
 _SCRIPT_BYTES = 64 * limits.MIB
-_DASHES = "-–—: \t"
+_DASHES = "-–—\ufffd: \t"  # a dash that was not saved as UTF-8 is read as U+FFFD
 _PLACEHOLDER = r"(?i)\W*(?:(?:todo|tbd|t\.b\.d|n/a|xxx+|fixme)\b|$)"
 # Text may follow the number, but "1.5" or "1,5" must not be read as 1.
 _AT_LEAST = r"\s*>=\s*([0-9]{1,3}(?:[,_][0-9]{3}){1,5}|[0-9]{1,18})(?!\w|[,. ][0-9])"
@@ -56,14 +57,7 @@ def script_text(path: str) -> str:
         data = file.read(_SCRIPT_BYTES + 1)
     if len(data) > _SCRIPT_BYTES:
         raise ShadowError(f"{path}: larger than {_SCRIPT_BYTES >> 20} MiB; move its data into a file of its own")
-    return "\n".join(map(_decoded, data.removeprefix(b"\xef\xbb\xbf").splitlines()))
-
-
-def _decoded(line: bytes) -> str:
-    try:
-        return line.decode()
-    except UnicodeDecodeError:
-        return line.decode("cp1252", "replace")
+    return re.sub(r"\r\n?", "\n", decode_file(data, "replace"))
 
 
 def _only_header(text: str, name: str, forms: str) -> tuple[str, str, int]:

@@ -1,22 +1,18 @@
 """`shadow run`: one self-checking script, where the user stands, with its output passed through."""
 
+import math
 import os
-import select
-import subprocess
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from shadow_oracle.ci_checks.evidence import Evidence
 from shadow_oracle.ci_checks.floors import Measurement, Meter, check_command
 from shadow_oracle.ci_checks.headers import Floor, HeaderError, parse_floor, script_text
 from shadow_oracle.disk import which
-from shadow_oracle.model.errors import ShadowError, suggest
+from shadow_oracle.model.errors import Broken, ShadowError, suggest
 from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_INCOMPLETE, EXIT_PASS
-
-_CHUNK = 1 << 16
-_GRACE_SECONDS = 2.0
+from shadow_oracle.sandbox import process
 
 
 class RunOptions(NamedTuple):
@@ -101,26 +97,6 @@ def _run(command: list[str], env: dict[str, str], pass_on: Callable[[bytes], Non
     if os.isatty(1):
         env.setdefault("PYTHONUNBUFFERED", "1")  # the pipe must not hold back what a terminal would show
     try:
-        child = subprocess.Popen(command, env=env, stdout=subprocess.PIPE, close_fds=False)
-    except OSError as problem:
-        raise ShadowError(f"cannot start {command[0]}: {problem.strerror}; check the script's #! line") from None
-    with child:
-        assert child.stdout is not None
-        fd = child.stdout.fileno()
-        try:
-            while child.poll() is None:
-                if select.select([fd], [], [], 0.05)[0]:
-                    if not (chunk := os.read(fd, _CHUNK)):
-                        return child.wait()
-                    pass_on(chunk)
-            for _ in range(64):  # more than a pipe holds
-                if not select.select([fd], [], [], 0)[0] or not (chunk := os.read(fd, _CHUNK)):
-                    break
-                pass_on(chunk)
-            return child.wait()
-        except BaseException:
-            child.terminate()
-            with suppress(subprocess.TimeoutExpired):
-                child.wait(_GRACE_SECONDS)
-            child.kill()
-            raise
+        return process.run(command, env, os.curdir, b"", math.inf, on_stdout=pass_on, in_foreground=True).exit_code
+    except Broken as problem:
+        raise ShadowError(str(problem)) from None

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 
 _SMALL = 250_000  # pairs of items that a full search may consider
@@ -68,3 +68,9 @@ def pairings(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, int,
         yield from ((a + n, c + n, "changed") for n in range(paired) if old[a + n] != new[c + n])
         yield from ((i, d, "removed") for i in range(a + paired, b))
         yield from ((b, j, "added") for j in range(c + paired, d))
+
+
+Alignment = Callable[[Sequence[str], Sequence[str]], Iterator[tuple[int, int, str]]]
+# Every alignment that a release has used, newest first. Users' entries hold fingerprints of the differences that one of
+# them gave, so never change what one does: put the better one in front, and the older entries are judged by their own.
+ALIGNMENTS: list[Alignment] = [pairings]

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from shadow_oracle.compare import derived, growth
+from shadow_oracle.compare.align import ALIGNMENTS
 from shadow_oracle.compare.differ import Comparison, compare
 from shadow_oracle.compare.growth import Refused
 from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.cell import CellInfo
-from shadow_oracle.model.classes import CRITICAL, weight
 from shadow_oracle.model.exactjson import Json
+from shadow_oracle.model.observations import CRITICAL, weight
 from shadow_oracle.model.patterns import compiled
 from shadow_oracle.model.register import Entry
 from shadow_oracle.model.text import is_sealed
@@ -18,14 +19,18 @@ from shadow_oracle.model.verdict import CellResult, Verdict
 def judge_cell(info: CellInfo, golden: Capture | None, candidate: Capture, entries: Sequence[Entry] = ()) -> CellResult:
     """Both captures are normalized. `entries` are those in force whose pattern matches this cell."""
     applied = candidate.applied if golden is None else tuple(sorted({*golden.applied, *candidate.applied}))
-    return forgive(info, compare(golden, candidate), entries)._replace(applied=applied)
+    result = forgive(info, compare(golden, candidate), entries)
+    if result.verdict is Verdict.FAIL and entries:
+        earlier = (forgive(info, compare(golden, candidate, align), entries) for align in ALIGNMENTS[1:])
+        result = next((each for each in earlier if each.verdict is Verdict.ACCEPTED), result)
+    return result._replace(applied=applied)
 
 
 def forgive(info: CellInfo, comparison: Comparison, entries: Sequence[Entry]) -> CellResult:
     if not comparison.differences:
         return CellResult(info.id, Verdict.PASS, body_weight=info.body_weight)
     forgiven: dict[int, str] = {}
-    notes: list[str] = []
+    refusals: list[str] = []
     for entry in entries:
         for name in comparison.classes:
             open_ones = [
@@ -36,12 +41,11 @@ def forgive(info: CellInfo, comparison: Comparison, entries: Sequence[Entry]) ->
             try:
                 reviewed = _check(entry, name, info, comparison)
             except Refused as why:
-                notes.append(f'entry "{entry.id}" does not forgive {name}: {why}')
+                refusals.append(f'entry "{entry.id}" does not forgive {name}: {why}')
                 continue
             covered = [n for n in open_ones if reviewed is None or comparison.differences[n].fingerprint in reviewed]
             forgiven.update(dict.fromkeys(covered, entry.id))
-    if forgiven and "effects.script" in comparison.classes:
-        notes += _follow_the_body(comparison, forgiven)
+    derivations = _follow_the_body(comparison, forgiven) if forgiven and "effects.script" in comparison.classes else []
     accepted = len(forgiven) == len(comparison.differences)
     return CellResult(
         info.id,
@@ -50,7 +54,7 @@ def forgive(info: CellInfo, comparison: Comparison, entries: Sequence[Entry]) ->
         entries=tuple(dict.fromkeys(forgiven.values())),
         differences=tuple(d._replace(forgiven_by=forgiven.get(n)) for n, d in enumerate(comparison.differences)),
         difference_count=comparison.total,
-        notes=tuple(note for note in notes if not accepted or not note.startswith("entry ")),
+        notes=tuple(derivations if accepted else refusals + derivations),
         body_weight=info.body_weight,
     )
 

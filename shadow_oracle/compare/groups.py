@@ -6,14 +6,13 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from shadow_oracle.model import pointer
-from shadow_oracle.model.classes import listing_order, weight
 from shadow_oracle.model.exactjson import Json, dumps
+from shadow_oracle.model.observations import declared, listing_order, weight
 from shadow_oracle.model.verdict import CellResult, Difference, Group, Verdict
 
 _TOKEN = r"(?s)\w+(?:\.\w+)*|."
 # Too common to identify a change: `errors: 1 -> 2` is not `version: 1 -> 2`.
 _BARE_VALUE = r"(?i)-?\d*(?:\.\d+)?|true|false|null|none|yes|no|on|off|ok"
-_NAMED_BY_PLACE = ("headers", "effects.files", "norm.rules")
 _BRIEF = 60
 _MOST_APART = 3  # changes of one class, in the very same cells, that are still worth a finding each
 
@@ -50,7 +49,8 @@ def _add_detail(causes: Iterable[_Cause]) -> None:
     uses = Counter(cause.summary for cause in causes)
     for cause in causes:
         example = cause.example
-        if uses[cause.summary] > 1 and example.class_ in _NAMED_BY_PLACE and cause.summary.endswith(example.kind):
+        is_bare = example.kind in ("added", "removed") and example.line is None
+        if uses[cause.summary] > 1 and declared(example.class_).has_named_items and is_bare:
             cause.summary += f": {_brief(dumps(example.candidate if example.kind == 'added' else example.golden))}"
         elif len(cause.members) == 1 and example.line is not None and example.kind == "changed" and not example.note:
             old, new = (dumps(line.removesuffix("\n")) for line in (example.golden, example.candidate))
@@ -86,11 +86,11 @@ def _cause(difference: Difference) -> tuple[tuple[str, ...], str]:
     old, new = difference.golden, difference.candidate
     if kind == "more":
         return (name, difference.fingerprint), f"{name}: {note}"
-    path = difference.path if name in _NAMED_BY_PLACE else re.sub(r"/\d+(?=/|$)", "/*", difference.path)
+    path = difference.path if declared(name).has_named_items else re.sub(r"/\d+(?=/|$)", "/*", difference.path)
     subject = _subject(name, path)
     if old is None and new is None and kind == "changed":
         return (name, path, note), f"{subject}: {_brief(note, 120)}"
-    is_hex = note.startswith("bytes differ")
+    is_hex = difference.trait == "bytes"
     # What is shown of a clipped or binary value may hide more, so it joins only those that are the same throughout.
     exact = difference.fingerprint if is_hex or _is_clipped(old) or _is_clipped(new) else ""
     if difference.line is not None and kind == "changed" and not is_hex:
@@ -98,22 +98,21 @@ def _cause(difference: Difference) -> tuple[tuple[str, ...], str]:
     before, after = dumps(old, sort=True), dumps(new, sort=True)
     if kind == "changed":
         summary = f"{subject}: {note}" if is_hex else f"{subject}: {_brief(before)} -> {_brief(after)}"
-    elif name in _NAMED_BY_PLACE and difference.line is None:
+    elif declared(name).has_named_items and difference.line is None:
         summary = f"{subject} {kind}"
     else:
         line = "line " if difference.line is not None else ""
         summary = f"{subject} {line}{kind}: {_brief(after if kind == 'added' else before)}"
-    if note and not is_hex and not note.startswith("from character") and name != "norm.rules":
+    if note and not is_hex and difference.trait != "excerpt" and name != "norm.rules":
         summary += f" ({_brief(note)})"
     return (name, path, kind, before, after, exact, note if name == "reference" else ""), summary
 
 
 def _subject(name: str, path: str) -> str:
-    if name not in _NAMED_BY_PLACE or not path:
+    if not declared(name).has_named_items or not path:
         return f"{name} {path}".strip()
     first, *rest = pointer.split(path)
-    noun = {"headers": "header", "effects.files": "file", "norm.rules": "rule"}[name]
-    return " ".join((noun, first, *(part for part in rest if part != "content")))
+    return " ".join((declared(name).item, first, *(part for part in rest if part != "content")))
 
 
 def _is_clipped(value: Json) -> bool:

@@ -1,4 +1,12 @@
-"""Gives every registered cell exactly one verdict, and the run its own."""
+"""Gives every registered cell exactly one verdict, and the run its own.
+
+The registered cells are those of the corpus, and those that are still owed though they have left it. Each is first
+looked up in both recordings. If either side has nothing to compare, because the cell broke, was skipped or is not
+there, that settles it. Otherwise its captures are compared, and the register may forgive what differs.
+
+The run passes only if no cell failed, none is incomplete, and at least one was really compared. The totals are counted
+from the verdicts and checked against the number of cells, so that no cell can drop out unnoticed.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,13 +16,14 @@ from shadow_oracle.compare.cell import forgive, judge_cell
 from shadow_oracle.compare.differ import Comparison, finished
 from shadow_oracle.compare.groups import group
 from shadow_oracle.compare.standing import Standing
-from shadow_oracle.model import doubts
+from shadow_oracle.model import remarks
 from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.cell import CellInfo
 from shadow_oracle.model.errors import ShadowError, listing
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.recorded import Recorded, Row
-from shadow_oracle.model.register import Register
+from shadow_oracle.model.register import Entry, Gap, Register
+from shadow_oracle.model.remarks import Kind
 from shadow_oracle.model.selection import Selection
 from shadow_oracle.model.verdict import CellResult, Difference, Report, Side, Totals, Verdict
 
@@ -36,8 +45,8 @@ def registered(corpus: Mapping[str, CellInfo], golden: Recorded | None, owed: It
     """The corpus, then what is still owed though it has left it."""
     cells = dict(corpus)
     if golden is not None:
-        for cell_id, row in golden.rows.items():
-            if cell_id not in cells and (row.state == "PASS" or golden.legacy):
+        for cell_id in golden.rows:
+            if cell_id not in cells and golden.owes(cell_id):
                 cells[cell_id] = golden.corpus[cell_id]
     cells.update((cell_id, CellInfo(cell_id, cell_id.partition("|")[0])) for cell_id in owed if cell_id not in cells)
     return cells
@@ -54,7 +63,7 @@ def judge(case: Case) -> Report:
         return candidate.capture(cell_id) if row is not None and row.has_capture else None
 
     standing.test_conditions(case.today, _side(golden).version if golden else None, candidate_capture)
-    results = [_if_binaries_ran(case, _verdict(case, standing, info)) for info in selected]
+    results = [_verdict(case, standing, info) for info in selected]
     totals = _totals(results, len(selected))
     stale = standing.stale(results)
     selected_ids = {info.id for info in selected}
@@ -70,7 +79,11 @@ def judge(case: Case) -> Report:
         verdict = Verdict.INCOMPLETE
         problems.append("no cell was compared, so nothing has passed")
     silent = _silent_probes(candidate, results)
-    if verdict is Verdict.PASS and silent and (idle := silent & doubts.unmatched(candidate.rows.values())):
+    if (
+        verdict is Verdict.PASS
+        and silent
+        and (idle := silent.intersection(remarks.texts(candidate.rows.values(), Kind.UNMATCHED)))
+    ):
         verdict = Verdict.INCOMPLETE
         problems.append(
             f"`only` and `except` leave the probe {listing(sorted(idle))} nothing to compare in any cell; "
@@ -107,9 +120,9 @@ def _cautions(case: Case, results: Sequence[CellResult], silent: set[str]) -> tu
     """Only of what passed: a cell that differs is looked at anyway."""
     passed = [case.candidate.rows[result.id] for result in results if result.verdict is Verdict.PASS]
     # A part of the corpus cannot show that a filter is wrong, but it can fail to show that it is right.
-    if passed and all(row.detail == passed[0].detail for row in passed):
-        silent = silent | doubts.unmatched(passed[:1])
-    return (*doubts.warnings(passed, doubts.CAUTION), *doubts.silence(sorted(silent)))
+    if passed and passed[0].remarks:
+        silent = silent | set.intersection(*(set(remarks.texts([row], Kind.UNMATCHED)) for row in passed))
+    return (*remarks.warnings(passed, Kind.CAUTION), *remarks.silent_probe_warnings(sorted(silent)))
 
 
 def _is_extra(case: Case, cell_id: str, info: CellInfo | None) -> bool:
@@ -118,65 +131,82 @@ def _is_extra(case: Case, cell_id: str, info: CellInfo | None) -> bool:
 
 
 def _verdict(case: Case, standing: Standing, info: CellInfo) -> CellResult:
-    golden, candidate, cell_id = case.golden, case.candidate, info.id
-    old, new = golden.rows.get(cell_id) if golden else None, candidate.rows.get(cell_id)
+    old, new = case.golden.rows.get(info.id) if case.golden else None, case.candidate.rows.get(info.id)
+    result = _without_comparing(case, standing, info, old, new) or _compared(case, standing, info, old)
+    if result.verdict is Verdict.FAIL:
+        return standing.annotated(result)
+    if result.verdict is Verdict.PASS and old is not None and new is not None and (old.remarks or new.remarks):
+        return _if_binaries_ran(case, result, [old, new])
+    return result
 
-    def finding(name: str, note: str, forgivable: bool = False) -> CellResult:
-        difference = finished(Difference(name, "", None, None, note=note))
-        result = forgive(info, Comparison((difference,), 1, {}, {}), standing.entries(cell_id) if forgivable else ())
-        return result._replace(detail=note, notes=result.notes + standing.notes(cell_id))
 
-    def not_run(reason: str, detail: str, may_be_gap: bool = True) -> CellResult:
-        gap = standing.gap(cell_id, reason) if may_be_gap else None
-        verdict = Verdict.GAP if gap else Verdict.INCOMPLETE
-        return CellResult(cell_id, verdict, reason=reason, detail=detail, entries=(gap.id,) if gap else ())
+def _finding(info: CellInfo, name: str, note: str, entries: Sequence[Entry] = (), trait: str = "") -> CellResult:
+    """A failure that is found without comparing captures. Only the entries that are given can forgive it."""
+    difference = finished(Difference(name, "", None, None, note=note, trait=trait))
+    return forgive(info, Comparison((difference,), 1, {}, {}), entries)._replace(detail=note)
 
+
+def _not_run(info: CellInfo, reason: str, detail: str, gap: Gap | None) -> CellResult:
+    verdict = Verdict.GAP if gap else Verdict.INCOMPLETE
+    return CellResult(info.id, verdict, reason=reason, detail=detail, entries=(gap.id,) if gap else ())
+
+
+def _without_comparing(
+    case: Case, standing: Standing, info: CellInfo, old: Row | None, new: Row | None
+) -> CellResult | None:
+    """The verdict that the two rows settle by themselves. None if there are captures to compare."""
     golden_ran = old is not None and old.state == "PASS"
-    if cell_id not in case.corpus and (golden_ran or cell_id in case.register.owed):
-        return finding("missing.candidate", "it is owed, and has left the corpus", forgivable=True)
+    if info.id not in case.corpus and (golden_ran or info.id in case.register.owed):
+        note = "it is owed, and has left the corpus"
+        return _finding(info, "missing.candidate", note, standing.entries(info.id), "retired")
     if old is not None and old.state == "FAIL":
-        return finding("broken", f"golden: {old.detail}")
+        return _finding(info, "broken", f"golden: {old.detail}")
     if new is not None and new.state == "FAIL" and not (new.has_capture and (golden_ran or not info.reference)):
-        return finding("broken", f"candidate: {new.detail}")
+        return _finding(info, "broken", f"candidate: {new.detail}")
     if not golden_ran and not (info.reference and new is not None):
-        if old is None and new is not None and case.refuse_extra:
-            return finding("extra.candidate", "the golden does not have it")
-        if old is None:
-            return not_run("no-golden", "the golden has no recording of it" if new else "neither side recorded it")
-        if golden is not None and golden.legacy:
-            return CellResult(cell_id, Verdict.GAP, reason=old.reason, detail=old.detail)
-        return not_run(old.reason, f"golden: {old.detail}")
+        return _without_golden(case, standing, info, old, new)
     if new is None:
         # It is still in the corpus, so this is a lost shard or a filter, which no entry may excuse.
-        return finding("missing.candidate", "the candidate's recording does not have it")
+        return _finding(info, "missing.candidate", "the candidate's recording does not have it")
     if new.state == "SKIP":
-        return not_run(new.reason, f"candidate: {new.detail}", may_be_gap=not golden_ran)
+        gap = None if golden_ran else standing.gap(info.id, new.reason)
+        return _not_run(info, new.reason, f"candidate: {new.detail}", gap)
+    return None
 
-    if golden is not None and old is not None and golden_ran and not info.reference and old.checksum == new.checksum:
-        written = golden.as_written(cell_id)
-        if written is not None and b'\n  "reference"' not in written and written == candidate.as_written(cell_id):
-            applied = tuple(new.applied.split("\n")) if new.applied else ()
-            return CellResult(cell_id, Verdict.PASS, body_weight=info.body_weight, applied=applied)
-    before = golden.capture(cell_id) if golden is not None and golden_ran else None
-    if golden_ran and before is None:
-        return finding("missing.golden", "the golden's ledger has it, but its file is gone", forgivable=True)
-    if (after := candidate.capture(cell_id)) is None:
-        return finding("missing.candidate", "the candidate's ledger has it, but its file is gone")
+
+def _without_golden(case: Case, standing: Standing, info: CellInfo, old: Row | None, new: Row | None) -> CellResult:
+    if old is None and new is not None and case.refuse_extra:
+        return _finding(info, "extra.candidate", "the golden does not have it")
+    if old is None:
+        detail = "the golden has no recording of it" if new else "neither side recorded it"
+        return _not_run(info, "no-golden", detail, standing.gap(info.id, "no-golden"))
+    if case.golden is not None and case.golden.skips_are_gaps:
+        return CellResult(info.id, Verdict.GAP, reason=old.reason, detail=old.detail)
+    return _not_run(info, old.reason, f"golden: {old.detail}", standing.gap(info.id, old.reason))
+
+
+def _compared(case: Case, standing: Standing, info: CellInfo, old: Row | None) -> CellResult:
+    new, before = case.candidate.rows[info.id], None
+    if case.golden is not None and old is not None and old.state == "PASS":
+        written = case.golden.as_written(info.id) if old.checksum == new.checksum and not info.reference else None
+        if written is not None and written == case.candidate.as_written(info.id):
+            return CellResult(info.id, Verdict.PASS, body_weight=info.body_weight, applied=new.applied)
+        if (before := case.golden.capture(info.id)) is None:
+            note = "the golden's ledger has it, but its file is gone"
+            return _finding(info, "missing.golden", note, standing.entries(info.id))
+    if (after := case.candidate.capture(info.id)) is None:
+        return _finding(info, "missing.candidate", "the candidate's ledger has it, but its file is gone")
     if before is None and after.reference is None:
-        return finding("broken", "candidate: it was compared with no reference")
-    result = judge_cell(info, before, after, standing.entries(cell_id))
-    return result._replace(notes=result.notes + standing.notes(cell_id)) if result.verdict is Verdict.FAIL else result
+        return _finding(info, "broken", "candidate: it was compared with no reference")
+    return judge_cell(info, before, after, standing.entries(info.id))
 
 
-def _if_binaries_ran(case: Case, result: CellResult) -> CellResult:
+def _if_binaries_ran(case: Case, result: CellResult, rows: Sequence[Row]) -> CellResult:
     """`run: jq .` runs the same jq for both sides, and its agreeing with itself says nothing of two binaries."""
-    golden, candidate = case.golden, case.candidate
-    if result.verdict is not Verdict.PASS or golden is None or (old := golden.rows.get(result.id)) is None:
+    why = remarks.texts(rows, Kind.BYPASS)
+    if not why or case.golden is None or _side(case.golden).sha256 == _side(case.candidate).sha256:
         return result
-    why = doubts.bypass_in(old.detail, candidate.rows[result.id].detail)
-    if not why or golden.meta.get("binary_sha256") == candidate.meta.get("binary_sha256"):
-        return result
-    detail = f"the two binaries were not compared: {why}"
+    detail = f"the two binaries were not compared: {why[0]}"
     return CellResult(result.id, Verdict.INCOMPLETE, reason="unmet-precondition", detail=detail)
 
 
@@ -212,18 +242,12 @@ def _unused_rules(case: Case) -> tuple[str, ...]:
     if not rules or not isinstance(rules, list):
         return ()
     sides = [case.candidate, *([case.golden] if case.golden else [])]
-    fired = {
-        rule
-        for applied in {row.applied for side in sides for row in side.rows.values()}
-        for rule in applied.split("\n")
-    }
+    fired = {rule for applied in {row.applied for side in sides for row in side.rows.values()} for rule in applied}
     return tuple(str(rule) for rule in rules if str(rule) not in fired)
 
 
 def _evidence(rows: Iterable[Row]) -> dict[str, int]:
     totals: Counter[str] = Counter()
     for counts, cells in Counter(row.counts for row in rows).items():
-        for unit, _, count in (line.rpartition("=") for line in counts.split("\n")):
-            if count.isdecimal() and len(count) < 100:
-                totals[unit] += int(count) * cells
+        totals.update({unit: count * cells for unit, count in counts})
     return dict(sorted(totals.items()))

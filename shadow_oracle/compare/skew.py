@@ -31,13 +31,6 @@ def describe(skewed: dict[str, list[str]], between: str, recording: str) -> str:
     return f"harness skew between {between}:{causes}\nTo compare like with like, {fix}"
 
 
-def revisions(meta: dict[str, Json]) -> set[str]:
-    """Every harness revision that a busbar-oracle recording's cells came from."""
-    parts = [part for part in _listed(meta, "merged_from") if isinstance(part, dict)]
-    found = [meta.get("harness_rev"), meta.get("harness_rev_recorded"), *_listed(meta, "harness_rev_history")]
-    return {str(revision) for revision in (*found, *(part.get("harness_rev") for part in parts)) if revision}
-
-
 def tool_digests(meta: dict[str, Json]) -> set[str]:
     """Every version of the tool that had a hand in a recording's cells."""
     steps = [step for step in _listed(meta, "provenance") if isinstance(step, dict) and step.get("action") != "merge"]

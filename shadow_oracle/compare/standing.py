@@ -41,10 +41,11 @@ class Standing:
     def entries(self, cell_id: str) -> list[Entry]:
         return [entry for entry in self._entries.get(cell_id, ()) if entry.id not in self.off]
 
-    def notes(self, cell_id: str) -> tuple[str, ...]:
-        return tuple(
-            f'entry "{e.id}" is off: {self.off[e.id]}' for e in self._entries.get(cell_id, ()) if e.id in self.off
-        )
+    def annotated(self, result: CellResult) -> CellResult:
+        """With the entries that would have applied to the cell, and why they do not."""
+        off = tuple(entry.id for entry in self._entries.get(result.id, ()) if entry.id in self.off)
+        notes = tuple(f'entry "{entry_id}" is off: {self.off[entry_id]}' for entry_id in off)
+        return result._replace(notes=result.notes + notes, entries_off=off)
 
     def gap(self, cell_id: str, reason: str) -> Gap | None:
         return self._gaps.get((cell_id, reason))

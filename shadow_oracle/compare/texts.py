@@ -27,17 +27,21 @@ def differing_lines(golden: str, candidate: str) -> tuple[int, str, str]:
     return golden.count("\n", 0, start), golden[start:], candidate[start:]
 
 
-def described(golden: str, candidate: str, note: str) -> tuple[str, str, str]:
-    """The part of each side that is worth showing, and a note."""
+def described(difference: Difference) -> Difference:
+    """A difference between two texts, with the part of each side that is worth showing, and a note."""
+    golden, candidate = difference.golden, difference.candidate
     if is_binary(golden) or is_binary(candidate):
         old, new = encode(golden), encode(candidate)
         at = common_prefix(old, new)
         note = f"bytes differ from offset {at}; {len(old)} -> {len(new)} bytes"
-        return old[at : at + 16].hex(" "), new[at : at + 16].hex(" "), note
-    note = note or _invisible_change(golden, candidate)
+        golden, candidate = old[at : at + 16].hex(" "), new[at : at + 16].hex(" ")
+        return difference._replace(golden=golden, candidate=candidate, note=note, trait="bytes")
+    note = difference.note or _invisible_change(golden, candidate)
     if max(len(golden), len(candidate)) > limits.SHOWN_CHARACTERS and (at := common_prefix(golden, candidate)) > 200:
-        return "…" + golden[at - 100 :], "…" + candidate[at - 100 :], note or f"from character {at + 1}"
-    return golden, candidate, note
+        difference = difference._replace(golden="…" + golden[at - 100 :], candidate="…" + candidate[at - 100 :])
+        if not note:
+            return difference._replace(note=f"from character {at + 1}", trait="excerpt")
+    return difference._replace(note=note)
 
 
 def _invisible_change(golden: str, candidate: str) -> str:

@@ -11,6 +11,7 @@ from shadow_oracle.model import exactjson, places
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.exactjson import Json, is_number
 from shadow_oracle.model.numbers import rewrite_numbers
+from shadow_oracle.model.observations import STRUCTURE_KEYS
 from shadow_oracle.model.patterns import compiled, target
 from shadow_oracle.model.rule import Selector
 from shadow_oracle.model.text import is_sealed
@@ -46,9 +47,7 @@ class _Numbers:
         if not isinstance(value, dict) or is_sealed(value):
             return value
         return {
-            key: item
-            if key in places.FRAMING_KEYS and not in_document
-            else self(item, in_document or key == "json", True)
+            key: item if key in STRUCTURE_KEYS and not in_document else self(item, in_document or key == "json", True)
             for key, item in sorted(value.items())
         }
 

@@ -26,9 +26,10 @@ from shadow_oracle.config.schema import (
 )
 from shadow_oracle.config.services import MUTATION, service_variables
 from shadow_oracle.model import limits, placeholders
-from shadow_oracle.model.cell import Cell, CellInfo, Driver, Settings
+from shadow_oracle.model.cell import NO_OPTIONS, Cell, CellInfo, CellOptions, Driver
 from shadow_oracle.model.errors import ShadowError, Where, suggest
 from shadow_oracle.model.rule import Rule
+from shadow_oracle.model.settings import Settings, typed_fields
 
 EXPECT = Record(
     {
@@ -105,8 +106,8 @@ class CellReader:
         self.settings = settings
         self.drivers = Drivers(settings.data)
         self._records: dict[str, Record] = {}
-        binaries = [spec for spec in settings.config.get("binaries", {}).values() if isinstance(spec, dict)]
-        self._mock_in_environment = "{{mock" in repr([spec.get("env") for spec in (settings.config, *binaries)])
+        environments = [settings.env, *(spec.env for spec in settings.binaries.values())]
+        self._mock_in_environment = any("{{mock" in (value or "") for env in environments for value in env.values())
         self._placeholders: dict[frozenset[str], frozenset[str]] = {}
 
     def read_all(self, unsaved: Mapping[str, str] | None = None) -> tuple[Cell, ...]:
@@ -183,7 +184,7 @@ class CellReader:
             raise node.error(f'a cell has one driver, and this one has "{names[0]}" and "{names[1]}"; split it')
         if not names and "plane" not in node.value:
             raise node.error(f"this cell has no driver block; add one of {', '.join(self.drivers.names())}")
-        driver = self.drivers.get(names[0] if names else "rig")
+        driver = self.drivers.get(names[0] if names else self.drivers.for_planes)
         if driver is None:
             raise named.error(f'unknown driver "{names[0]}"{suggest(names[0], self.drivers.names())}')
         return driver
@@ -217,7 +218,7 @@ class CellReader:
         if service is not None:
             pending |= service.placeholders
         # A cell that changes the configuration, or boots the service itself, gets a boot of its own.
-        shared = service.shared if service and "mutation" not in definition and driver.service != "manual" else False
+        shared = service.shared if service and "mutation" not in definition and not driver.boots_service else False
         info = self._info(definition, driver, service.name if service and shared is True else "")
         plain = {key: _plain(value) for key, value in definition.items()}
         cell = Cell(
@@ -233,6 +234,7 @@ class CellReader:
             uses=uses,
             rules=tuple(loading.rules),
             shares_boot=bool(shared),
+            options=CellOptions(**options) if (options := typed_fields(CellOptions, plain)) else NO_OPTIONS,
         )
         if cell.uses_mock:
             mock.check_cell(self.settings, cell)
@@ -249,7 +251,7 @@ class CellReader:
     def _service_name(self, definition: Fields, driver: Driver) -> str | None:
         services = self.settings.services
         name: str | None = definition.get("service")
-        if name is None and (driver.service or "mutation" in definition):
+        if name is None and (driver.needs_service or "mutation" in definition):
             name = next(iter(services)) if len(services) == 1 else "default"
         if name is not None and name not in services:
             fix = suggest(name, services) or "; describe how to start it under `services` in oracle.yaml"

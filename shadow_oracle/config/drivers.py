@@ -12,7 +12,7 @@ from shadow_oracle.config.schema import AnyJson
 from shadow_oracle.model.cell import Driver
 from shadow_oracle.model.errors import ShadowError
 
-SHIPPED = ("exec", "script", "http", "concurrent", "boot", "ws", "rig", "wasm", "corpus", "check")
+_PACKAGE = "shadow_drivers"
 ENTRY_POINT_GROUP = "shadow_oracle.drivers"
 
 
@@ -23,10 +23,13 @@ class Drivers:
         self.folder = os.path.join(data, "drivers")
         names = os.listdir(self.folder) if os.path.isdir(self.folder) else []
         self.own = [name[:-3] for name in sorted(names) if re.fullmatch(r"[^_.].*\.py", name)]
+        package = importlib.import_module(_PACKAGE)
+        self.shipped: tuple[str, ...] = package.SHIPPED
+        self.for_planes: str = package.FOR_PLANES
         self._loaded: dict[str, Driver | None] = {}
 
     def names(self) -> list[str]:
-        return list(dict.fromkeys([*SHIPPED, *self.own]))
+        return list(dict.fromkeys([*self.shipped, *self.own]))
 
     def get(self, name: str) -> Driver | None:
         if name not in self._loaded:
@@ -41,8 +44,8 @@ class Drivers:
     def _import(self, name: str) -> Any:
         if path := self.source(name):
             return _import_file(name, path)
-        if name in SHIPPED:
-            return importlib.import_module(f"shadow_drivers.{name}")
+        if name in self.shipped:
+            return importlib.import_module(f"{_PACKAGE}.{name}")
         from importlib.metadata import entry_points
 
         for entry_point in entry_points(group=ENTRY_POINT_GROUP, name=name):
@@ -81,7 +84,10 @@ def describe(name: str, module: Any) -> Driver:
         schema=getattr(module, "SCHEMA", None) or AnyJson(),
         prepare=getattr(module, "prepare", None),
         revision=str(getattr(module, "REVISION", 1)),
-        service=getattr(module, "SERVICE", False),
+        needs_service=bool(service := getattr(module, "SERVICE", False)),
+        boots_service=service == "manual",
+        only_boots=getattr(module, "ONLY_BOOTS", False),
+        checks_itself=getattr(module, "CHECKS_ITSELF", False),
         reference=getattr(module, "REFERENCE", False),
         fills_block=getattr(module, "FILLS_BLOCK", False),
     )

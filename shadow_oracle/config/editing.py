@@ -1,6 +1,7 @@
 """Adding to a data file that people also edit. Every byte that was there stays, comments and layout included."""
 
 import codecs
+import json
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -14,15 +15,10 @@ from shadow_oracle.disk import locked, replace_file
 from shadow_oracle.model import exactjson, jsonspans
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.exactjson import Json
+from shadow_oracle.model.text import decode_file
 
 __all__ = ["append_items", "yaml_text"]
 
-_MARKED = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
 _BREAK = re.compile(r"\r\n?|\n")
 
 
@@ -56,9 +52,7 @@ def _appended(path: str, key: str, items: list[Json], check: Callable[[Node], ob
         with open(path, "rb") as file:
             data = file.read()
     expected = _expected(before, key, items)
-    encoding = _encoding(data)
-    text = data.decode(encoding)
-    mark, text = ("\ufeff" if text.startswith("\ufeff") else ""), text.removeprefix("\ufeff")
+    text = decode_file(data)
     newline = found[0] if (found := _BREAK.search(text)) else "\n"
     for edit in reversed((_json_edits if is_json else _yaml_edits)(text, key, items)):
         text = text[: edit.start] + edit.text.replace("\n", newline) + text[edit.end :]
@@ -73,15 +67,10 @@ def _appended(path: str, key: str, items: list[Json], check: Callable[[Node], ob
         )
     if check is not None:
         check(after)
-    return (mark + text).encode(encoding, "backslashreplace")
-
-
-def _encoding(data: bytes) -> str:
-    """With its byte order, so that the file is written as it was found."""
-    for mark, encoding in _MARKED:
-        if data.startswith(mark):
-            return encoding
-    return "utf-8" if b"\0" not in data[:2] else "utf-16-be" if data[0] == 0 else "utf-16-le"
+    encoding: str = json.detect_encoding(data)
+    if data.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):  # the codec would write this machine's byte order
+        text, encoding = "\ufeff" + text, f"{encoding}-be"
+    return text.encode(encoding, "backslashreplace")
 
 
 def _expected(root: Node, key: str, items: list[Json]) -> Json:

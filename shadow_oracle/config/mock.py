@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from shadow_oracle.config.nodes import Node, parse_yaml, read_text, shown_path
 from shadow_oracle.config.schema import Choice, Either, Integer, ListOf, MapOf, Record, Shape
-from shadow_oracle.model.cell import Cell, Settings
+from shadow_oracle.model.cell import Cell
 from shadow_oracle.model.dialect import ADDRESSES, OK, VERBS, Route, Upstream, path_pattern, scripts
 from shadow_oracle.model.errors import ShadowError, suggest
 from shadow_oracle.model.exactjson import Json
+from shadow_oracle.model.settings import Settings
 
 if TYPE_CHECKING:
     from shadow_oracle.config.dialects import Dialect
@@ -108,8 +109,8 @@ def check_cell(settings: Settings, cell: Cell) -> None:
     for name in sorted(cell.placeholders):
         if name.startswith("mock.") and name not in ADDRESSES:
             raise cell.where.error(f"unknown placeholder {{{{{name}}}}}{suggest(name, ADDRESSES)}")
-    if "mock_control" in cell.definition:
-        _check_control(cell.definition["mock_control"], cell.where.error)
+    if cell.options.mock_control is not None:
+        _check_control(cell.options.mock_control, cell.where.error)
 
 
 def _check_control(control: Json, error: Callable[[str], ShadowError]) -> None:

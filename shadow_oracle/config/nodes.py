@@ -1,6 +1,5 @@
 """YAML and JSON files as one tree that keeps each scalar as it was typed, and the line that it is on."""
 
-import codecs
 import os
 import re
 from bisect import bisect
@@ -10,6 +9,7 @@ from typing import Any
 from shadow_oracle.model import exactjson, jsonspans, limits
 from shadow_oracle.model.errors import ShadowError, Where
 from shadow_oracle.model.exactjson import Json
+from shadow_oracle.model.text import decode_file
 
 _NULLS = ("", "~", "null", "Null", "NULL")
 
@@ -80,24 +80,12 @@ def read_text(path: str) -> str:
         raise ShadowError(f"{name!a} cannot be the name of a file; correct it") from None
     if len(data) > limits.DATA_FILE_BYTES:
         raise ShadowError(f"{name}: larger than {limits.DATA_FILE_BYTES >> 20} MiB; split it into several files")
-    encoding = _encoding(data)
     try:
-        return data.decode(encoding).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        return decode_file(data).replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as problem:
-        line = data.count(b"\n", 0, problem.start) + 1
-        raise Where(name, line).error(
-            f"byte 0x{data[problem.start]:02X} is not valid {encoding.upper()}; save the file as UTF-8"
-        ) from None
-
-
-def _encoding(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if data[1:2] == b"\0" and data[:1] != b"\0":
-        return "utf-16-le"
-    return "utf-16-be" if data[:1] == b"\0" and data[1:2].strip(b"\0") else "utf-8"
+        line = problem.object.count(b"\n", 0, problem.start) + 1
+        cause = f"byte 0x{problem.object[problem.start]:02X} is not valid {problem.encoding.upper()}"
+        raise Where(name, line).error(f"{cause}; save the file as UTF-8") from None
 
 
 def read_file(path: str, text: str | None = None) -> Node:

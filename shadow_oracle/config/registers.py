@@ -23,10 +23,10 @@ from shadow_oracle.config.schema import (
     Regex,
     Shape,
 )
-from shadow_oracle.model import classes
-from shadow_oracle.model.cell import Settings
+from shadow_oracle.model import observations
 from shadow_oracle.model.errors import REASONS, ShadowError
 from shadow_oracle.model.register import KINDS, Entry, Gap, Register
+from shadow_oracle.model.settings import Settings
 from shadow_oracle.model.tsv import unescape
 
 BASELINE = "owed-baseline.txt"
@@ -141,9 +141,9 @@ def _check_kind(fields: Fields, kind: str) -> None:
     provable = ("body", "headers", *(["effects.stderr"] if fields.get("text_list_growth", False) else []))
     provable += ("status",) if fields.get("new_route", False) else ()
     for name in fields.get("classes", ()):
-        if name in classes.UNFORGIVABLE:
+        if not observations.declared(name).is_forgivable:
             raise fields.error("classes", f'nothing forgives "{name}"; repair the cell')
-        if kind == "improvement" and classes.weight(name) == classes.CRITICAL:
+        if kind == "improvement" and observations.weight(name) == observations.CRITICAL:
             raise fields.error(
                 "classes", f'"{name}" is critical, so no improvement covers it; use `kind: breaking` with a changelog'
             )
@@ -234,9 +234,9 @@ def load_register(settings: Settings | None, accepted: str | None = None, gaps: 
 
 def changelog_path(settings: Settings) -> str | None:
     """Like any path in the data it counts from the data directory; a bare name may also be in the product root."""
-    if "changelog" not in settings.config:
+    if settings.changelog is None:
         return None
-    written = settings.placed(settings.config["changelog"])
+    written = settings.placed(settings.changelog)
     in_data, in_root = os.path.join(settings.data, written), os.path.join(settings.root, written)
     return str(in_root if os.path.isfile(in_root) and not os.path.exists(in_data) else in_data)
 

@@ -22,23 +22,22 @@ from shadow_oracle.config.schema import (
     Text,
     Unread,
 )
-from shadow_oracle.model import classes, patterns
+from shadow_oracle.model import observations, patterns
 from shadow_oracle.model.cell import Cell, RuleSet, is_kept
 from shadow_oracle.model.errors import ShadowError, Where, suggest
 from shadow_oracle.model.rule import ACTIONS, Rule, Selector
 
 _PACKS = os.path.join(os.path.dirname(os.path.dirname(__file__)), "normalize", "packs")
 _HARNESS = "harness"
-_NOT_RULED = ("broken", "missing.golden", "missing.candidate", "extra.candidate", "reference", "norm.rules")
 
 
 def check_class(name: str) -> None:
-    if not classes.is_class(name):
-        raise ValueError(f'"{name}" is not a class{suggest(name, classes.WEIGHTS)}')
+    if not observations.is_class(name):
+        raise ValueError(f'"{name}" is not a class{suggest(name, observations.OBSERVATIONS)}')
 
 
 def _check_ruled_class(name: str) -> None:
-    if name in _NOT_RULED:
+    if not observations.declared(name).is_captured:
         raise ValueError(f'"{name}" is a finding, not captured content, so no rule applies to it')
     if name != "*":
         check_class(name)
@@ -183,7 +182,7 @@ def _with_cells_resolved(rule: Rule, fields: Fields, ids: Collection[str]) -> Ru
 
 
 def _check_keep(cell: Cell, rules: RuleSet) -> None:
-    for name in cell.definition.get("keep", ()):
+    for name in cell.options.keep:
         known = [rule.id for rule in (*rules.harness, *rules.own, *cell.rules)]
         if not any(is_kept(rule_id, [name]) for rule_id in known):
             raise cell.where.error(f'keep names "{name}", which is no rule or pack in use{suggest(name, known)}')

@@ -23,9 +23,9 @@ from shadow_oracle.config.schema import (
     Shell,
     Text,
 )
-from shadow_oracle.model.cell import Service
-from shadow_oracle.model.classes import BUILT_IN_EFFECTS
+from shadow_oracle.model.observations import BUILT_IN_EFFECTS
 from shadow_oracle.model.placeholders import PLACEHOLDER
+from shadow_oracle.model.settings import ProbeSpec, Ready, ServiceSpec, typed_fields
 
 __all__ = ["MUTATION", "SERVICE", "load_service", "service_variables"]
 
@@ -102,7 +102,7 @@ SERVICE = Record(
 )
 
 
-def load_service(name: str, node: Node, data: str) -> Service:
+def load_service(name: str, node: Node, data: str) -> ServiceSpec:
     scope = Scope()
     definition = SERVICE.read(node, scope, f"service {name}")
     files = staging.staged_files(definition["files"], data, scope) if "files" in definition else ()
@@ -117,12 +117,24 @@ def load_service(name: str, node: Node, data: str) -> Service:
     if "url" in definition:
         # A binary's own `env` may give these, which is how each side gets an address of its own.
         pending -= {name for name in PLACEHOLDER.findall(definition["url"]) if name.startswith("env.")}
-    return Service(name, definition, files, pending, uses)
+    derived = {
+        "files": files,
+        "uses": uses,
+        "placeholders": pending,
+        "ready": Ready(**definition.get("ready", {})),
+        "probes": {probe_name: _probe_spec(probe) for probe_name, probe in definition.get("effects", {}).items()},
+    }
+    return ServiceSpec(name, definition, **typed_fields(ServiceSpec, {**definition, **derived}))
 
 
-def service_variables(service: Service | None) -> list[str]:
+def _probe_spec(probe: Fields) -> ProbeSpec:
+    view = probe.get("as", "appended" if "stream" in probe else "value")
+    return ProbeSpec(view, leave_out=probe.get("except"), **typed_fields(ProbeSpec, probe))
+
+
+def service_variables(service: ServiceSpec | None) -> list[str]:
     """What its `setup` saves, for its cells to use."""
-    return requests.saved_names(service.definition.get("setup", ())) if service else []
+    return requests.saved_names(service.setup) if service else []
 
 
 def _check_remote(definition: Fields) -> None:
@@ -145,7 +157,7 @@ def _check_probe(name: str, service: Fields) -> None:
     if name in BUILT_IN_EFFECTS or name == "script" or not re.fullmatch(r"[\w.-]+", name):
         raise service["effects"].error(name, f'"{name}" cannot name a probe; use a word that is not a class already')
     _need_get(probe, ("headers", "port", "tls"))
-    view = probe.get("as", "appended" if "stream" in probe else "value")
+    view = _probe_spec(probe).view
     if view == "value" and (filters := [key for key in ("only", "except") if key in probe]):
         raise probe.error(filters[0], f'"{filters[0]}" does not apply to a value; use `pointer`, or another view')
     if view == "prometheus" and "pointer" in probe:

@@ -5,7 +5,7 @@ import os
 from shadow_oracle.config import locate, nodes, staging
 from shadow_oracle.config.schema import Either, ListOf, MapOf, Name, Record, Scope, Shell, Text, Unread
 from shadow_oracle.config.services import SERVICE, load_service
-from shadow_oracle.model.cell import Settings
+from shadow_oracle.model.settings import BinarySpec, Settings, typed_fields
 
 BINARY = Record(
     {
@@ -70,4 +70,10 @@ def load_settings(data: str | None, root: str | None) -> Settings:
         staging.ENV.read(node.value["env"], scope)
         staging.check_placeholders(scope)
     services = {name: load_service(name, service, data) for name, service in config.get("services", {}).items()}
-    return Settings(data, root, config, services)
+    binaries = {
+        name: BinarySpec([spec]) if isinstance(spec, str) else BinarySpec(**spec)
+        for name, spec in config.get("binaries", {}).items()
+    }
+    return Settings(
+        data, root, config, **typed_fields(Settings, {**config, "services": services, "binaries": binaries})
+    )

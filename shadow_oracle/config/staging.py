@@ -9,9 +9,9 @@ from shadow_oracle.config.locate import require_file
 from shadow_oracle.config.nodes import Node, shown_path
 from shadow_oracle.config.schema import Checked, Either, Fields, Flag, ListOf, MapOf, Name, Record, Scope, Text
 from shadow_oracle.model import exactjson, placeholders
-from shadow_oracle.model.cell import StagedFile
 from shadow_oracle.model.errors import suggest
 from shadow_oracle.model.exactjson import Json
+from shadow_oracle.model.settings import StagedFile
 from shadow_oracle.model.text import decode
 
 

@@ -58,7 +58,7 @@ def _keep(actual: str, kept: str, context: Context) -> str:
 
     from shadow_oracle.model.secrets import Secrets
 
-    secrets = Secrets({name: os.environ.get(name, "") for name in context.settings.config.get("secrets", ())})
+    secrets = Secrets({name: os.environ.get(name, "") for name in context.settings.secrets})
     withheld = 0
     with suppress(OSError):
         for name, path in files_in(actual).items():

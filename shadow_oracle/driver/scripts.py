@@ -10,7 +10,10 @@ from shadow_oracle.model.errors import Broken, Unrunnable, suggest
 from shadow_oracle.model.placeholders import shell_word
 from shadow_oracle.model.text import decode
 from shadow_oracle.sandbox.context import Context
+from shadow_oracle.sandbox.interpreters import script_command
 from shadow_oracle.sandbox.process import Finished
+
+__all__ = ["read_reported_capture", "script_command", "script_environment"]
 
 _REPORT_KEYS = ("status", "headers", "body", "effects", "ws", "counts", "unrunnable")
 _REPORT_BYTES = 4 * limits.STORED_BYTES

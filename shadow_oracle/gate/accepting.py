@@ -9,11 +9,11 @@ from shadow_oracle.compare.cell import forgive
 from shadow_oracle.config import editing, locate, nodes, registers
 from shadow_oracle.gate.reviewed import Reviewed, Taken
 from shadow_oracle.model import alternation, patterns
-from shadow_oracle.model.classes import CRITICAL, listing_order, weight
 from shadow_oracle.model.errors import ShadowError, listing, suggest
 from shadow_oracle.model.exactjson import Json
+from shadow_oracle.model.observations import CRITICAL, listing_order, weight
 from shadow_oracle.model.register import Entry
-from shadow_oracle.model.verdict import Verdict
+from shadow_oracle.model.verdict import Difference, Verdict
 from shadow_oracle.report.wording import plural
 
 _STEM = "accepted-differences"
@@ -82,7 +82,7 @@ def propose(reviewed: Reviewed, taken: Taken) -> Proposal:
     """Refuses what no entry should forgive."""
     for cell_id, differences in taken.items():
         for difference in differences:
-            if fix := _repair(difference.class_, difference.note):
+            if fix := _repair(difference):
                 raise ShadowError(f"{cell_id} cannot be accepted ({difference.class_}: {difference.note}); {fix}")
     # A figure that only measures the body follows it by itself, and must not make the change critical.
     own: Taken = {cell_id: [d for d in found if d.class_ != "effects.script"] for cell_id, found in taken.items()}
@@ -94,8 +94,9 @@ def propose(reviewed: Reviewed, taken: Taken) -> Proposal:
     return Proposal(own, classes, _ordered(name for name, heavy in weights if heavy >= CRITICAL), growth)
 
 
-def _repair(name: str, note: str) -> str | None:
-    if name == "missing.candidate" and "left the corpus" not in note:
+def _repair(difference: Difference) -> str | None:
+    name = difference.class_
+    if name == "missing.candidate" and difference.trait != "retired":
         return "record the candidate again, with that cell"
     if name in ("missing.golden", "extra.candidate"):
         return "add it to the golden with `shadow record --update`"

@@ -6,7 +6,6 @@ run, so no red or filtered run can shorten it.
 """
 
 import os
-import subprocess
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import cast
@@ -17,8 +16,10 @@ from shadow_oracle.config.registers import BASELINE, FAMILY_HEADING, load_famili
 from shadow_oracle.config.schema import Fields
 from shadow_oracle.disk import locked, replace_file
 from shadow_oracle.model import placeholders, tsv
-from shadow_oracle.model.cell import Cell, Settings
+from shadow_oracle.model.cell import Cell
 from shadow_oracle.model.errors import ShadowError, listing, suggest
+from shadow_oracle.model.settings import Settings
+from shadow_oracle.sandbox import process
 
 _GENERATOR_SECONDS = 600
 _HEADER = "# Cells that may not disappear. Written by `shadow cells --write`.\n"
@@ -49,11 +50,11 @@ def baseline(settings: Settings, cells: Sequence[Cell]) -> dict[str, list[str]]:
 def check(settings: Settings, cells: Sequence[Cell], accepted: Collection[str]) -> Iterator[str]:
     """Each way in which the corpus falls short."""
     owed = baseline(settings, cells)
-    if not owed and "generate_cells" not in settings.config:
+    if not owed and settings.generate_cells is None:
         path = nodes.shown_path(os.path.join(settings.data, BASELINE))
         raise ShadowError(f"there is no {path} to check against; write one with `shadow cells --write`")
     yield from _unaccepted(losses(owed, cells), accepted)
-    if "generate_cells" in settings.config:
+    if settings.generate_cells is not None:
         path, text = _generated(settings)
         if not os.path.exists(path) or nodes.read_text(path) != text:
             yield f"{nodes.shown_path(path)} has drifted from what generate_cells prints; run `shadow cells --write`"
@@ -62,7 +63,7 @@ def check(settings: Settings, cells: Sequence[Cell], accepted: Collection[str]) 
 def write(settings: Settings, accepted: Collection[str]) -> Sequence[Cell]:
     """Generates the cells, if the product does that, and writes the baseline. A refusal writes nothing."""
     with locked(settings.data):
-        generated = _generated(settings) if "generate_cells" in settings.config else None
+        generated = _generated(settings) if settings.generate_cells is not None else None
         reader = CellReader(settings)
         # The new text is validated in place of the old file, which stays as it is until all is well.
         cells = reader.read_all(dict([generated]) if generated else None)
@@ -102,22 +103,19 @@ def _unaccepted(lost: dict[str, str], accepted: Collection[str]) -> list[str]:
 def _generated(settings: Settings) -> tuple[str, str]:
     """The generated file's path, and what it should hold."""
     known = {"root": settings.root, "data": settings.data, "lbrace": "{{"}
-    command = placeholders.fill_text(settings.config["generate_cells"], known.get)
+    command = placeholders.fill_text(settings.generate_cells or "", known.get)
     where = cast(Fields, settings.config).where("generate_cells")
+    printed = bytearray()
     try:
-        done = subprocess.run(
-            ["/bin/sh", "-c", command],
-            cwd=settings.root,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_GENERATOR_SECONDS,
-        )
-        text = done.stdout.decode().replace("\r\n", "\n")
-    except (subprocess.TimeoutExpired, UnicodeDecodeError) as problem:
+        done = process.run_command(command, settings.root, _GENERATOR_SECONDS, on_stdout=printed.extend)
+        text = printed.decode().replace("\r\n", "\n")
+    except TimeoutError:
+        raise where.error(f"generate_cells timed out after {_GENERATOR_SECONDS} s") from None
+    except UnicodeDecodeError as problem:
         raise where.error(f"generate_cells failed: {problem}") from None
-    if done.returncode or not text.strip():
-        ending = f"exited {done.returncode}" if done.returncode else "printed nothing"
-        raise where.error(f"generate_cells {ending}: {done.stderr.decode(errors='replace').strip()[-600:]}")
+    if done.status or not text.strip():
+        ending = f"exited {done.status}" if done.status else "printed nothing"
+        raise where.error(f"generate_cells {ending}: {done.stderr.text().strip()[-600:]}")
     folder = os.path.join(settings.data, "cells")
     suffix = ".json" if text.lstrip().startswith(('{"', "{\n", "[")) else ".yaml"
     return locate.find(folder, "generated") or os.path.join(folder, "generated" + suffix), text

@@ -1,4 +1,9 @@
-"""Runs one cell: its files, service and mock around its driver, and what became of it."""
+"""Runs one cell: its files, service and mock around its driver, and what became of it.
+
+A cell runs in a site, which is a fresh set of directories. The runner stages the cell's files there, starts its mock
+and its service, lets the observers take their first look, and calls the driver. It then adds to the driver's capture
+all that happened around it. Whatever goes wrong on the way becomes the cell's outcome, and never its behaviour.
+"""
 
 import os
 import time
@@ -10,10 +15,13 @@ from typing import TYPE_CHECKING
 from shadow_oracle.disk import which
 from shadow_oracle.model import expectation, limits
 from shadow_oracle.model.capture import BROKEN, MISSED_EXPECT, Capture, Outcome
-from shadow_oracle.model.cell import Binary, Cell, Product, Settings
+from shadow_oracle.model.cell import Binary, Cell, Product
 from shadow_oracle.model.errors import Broken, Overrun, ShadowError, Unrunnable
 from shadow_oracle.model.exactjson import Json, same
+from shadow_oracle.model.remarks import Remark
+from shadow_oracle.model.settings import Settings
 from shadow_oracle.normalize.engine import normalize
+from shadow_oracle.observe import observing
 from shadow_oracle.sandbox import filetree, pool
 from shadow_oracle.sandbox.context import Context, inherited_environment
 from shadow_oracle.sandbox.site import Scratch, Site
@@ -25,11 +33,11 @@ _GRACE_SECONDS = 2.0  # lets a driver's own timeout, which knows more, speak fir
 
 
 def secrets_of(settings: Settings) -> "Secrets | None":
-    if not settings.config.get("secrets"):
+    if not settings.secrets:
         return None
     from shadow_oracle.model.secrets import Secrets
 
-    return Secrets({name: os.environ.get(name, "") for name in settings.config["secrets"]})
+    return Secrets({name: os.environ.get(name, "") for name in settings.secrets})
 
 
 def normalized(product: Product, cell: Cell, raw: Capture) -> Capture:
@@ -49,6 +57,7 @@ class Runner:
         self.product, self.settings, self.binary = product, product.settings, binary
         self.secrets = secrets_of(product.settings)
         self.inherited = inherited_environment(product.settings)
+        self.observers = observing.observers()
         self.scratch = Scratch(binary)
 
     def run_unit(self, cells: Sequence[Cell]) -> Iterator[tuple[Cell, Outcome]]:
@@ -91,23 +100,25 @@ class Runner:
             raise
         except (Exception, SystemExit) as problem:
             return Outcome(cell.id, "FAIL", BROKEN, self._steadied(_crash(cell, problem), site))
-        expect = cell.definition.get("expect", {})
+        expect = cell.options.expect
         miss = expectation.missed(context.fill(expect), capture) if expect or capture.alarm else None
         if self.secrets:
             capture = self.secrets.scrub_capture(capture)
-        is_refusal = cell.driver.service == "manual" and "mutation" in cell.definition and not context.service.boots
+        is_refusal = cell.driver.boots_service and cell.options.mutation is not None and not context.service.boots
         if miss is None and is_refusal and self._refuses_anyway(cell, capture):
             miss = (
                 f"its mutation had no effect: the service refuses the same without it{expectation.last_words(capture)}"
             )
         if miss is not None:
             return Outcome(cell.id, "FAIL", MISSED_EXPECT, self._steadied(miss, site), capture)
-        return Outcome(cell.id, "PASS", "", context.doubt and self._steadied(context.doubt, site), capture)
+        remarks = tuple(Remark(kind, self._steadied(text, site)) for kind, text in context.remarks)
+        return Outcome(cell.id, "PASS", capture=capture, remarks=remarks)
 
     def _refuses_anyway(self, cell: Cell, refusal: Capture) -> bool:
         """A service that cannot boot at all refuses each mutation too, and alike on both sides."""
         definition = {key: value for key, value in cell.definition.items() if key not in ("mutation", "expect")}
-        [(_, unchanged)] = self.run_unit([cell._replace(definition=definition)])
+        options = cell.options._replace(mutation=None, expect={})
+        [(_, unchanged)] = self.run_unit([cell._replace(definition=definition, options=options)])
         if unchanged.capture is None or unchanged.capture.status != refusal.status:
             return False
         return same(*(normalized(self.product, cell, each).classes() for each in (unchanged.capture, refusal)))
@@ -115,12 +126,12 @@ class Runner:
     def _check_runnable(self, cell: Cell) -> None:
         if cell.id in self.product.rules.unstable:
             raise Unrunnable("unstable", self.product.rules.unstable[cell.id])
-        fixture = cell.definition.get("needs_fixture", False)
+        fixture = cell.options.needs_fixture
         if fixture is True:
             raise Unrunnable("absent-fixture", "it is marked needs_fixture")
         if fixture and not os.environ.get(fixture):
             raise Unrunnable("absent-fixture", f"the environment variable {fixture} is not set")
-        for command in cell.definition.get("needs", ()):
+        for command in cell.options.needs:
             if which(command) is None:
                 raise Unrunnable("missing-dependency", f"{command} is not on PATH")
 
@@ -140,7 +151,7 @@ class Runner:
         if files:
             filetree.stage(files, site.work, site.home, self.settings.data, context.fill)
         if service is None:
-            ignore = [*self.settings.config.get("ignore_files", ()), *cell.definition.get("ignore_files", ())]
+            ignore = [*self.settings.ignore_files, *cell.options.ignore_files]
             changed_files = filetree.watching(site.work, site.home, ignore, is_empty=not files)
         else:
             from shadow_oracle.observe.attachment import Attachment
@@ -148,6 +159,7 @@ class Runner:
             attached = Attachment(context, partial(self._under_rules, context))
             changed_files = attached.changed_files
             finishers.insert(0, attached.finish)
+        observers = [(row, watch(context)) for row, watch in self.observers]
         if context.mock is not None:
             context.mock.begin()  # what a boot sent upstream is no cell's, or it would depend on --jobs
 
@@ -166,8 +178,9 @@ class Runner:
         effects = {**capture.effects, "files": changed_files()}
         if "files" in capture.effects:
             effects["files (reported)"] = capture.effects["files"]
+        capture = observing.with_results(capture, observers)
         counts = {**capture.counts, **context.counts}
-        for unit, least in cell.definition.get("floor", {}).items():
+        for unit, least in cell.options.floor.items():
             if counts.get(unit, 0) < least:
                 counted = ", ".join(f"{name} {count}" for name, count in sorted(counts.items())) or "nothing"
                 raise Broken(f"below its floor of {least} {unit}; it counted {counted}")

@@ -6,8 +6,9 @@ from contextlib import suppress
 
 from shadow_oracle.config.digests import files_below
 from shadow_oracle.config.nodes import shown_path
-from shadow_oracle.model.cell import Cell, Settings
+from shadow_oracle.model.cell import Cell
 from shadow_oracle.model.errors import ShadowError, listing
+from shadow_oracle.model.settings import Settings
 
 
 class FixtureWatch:

@@ -49,17 +49,7 @@ def refuse_skew(message: str, options: JudgeOptions) -> str:
 
 def diff(golden: Recording, candidate: Recording, register: Register, options: JudgeOptions) -> Report:
     """With no data directory, the candidate's recording says which cells exist."""
-    corpus = candidate.corpus
-    if golden.legacy:
-        corpus = {cell_id: info for cell_id, info in corpus.items() if cell_id in golden.rows}
-    else:  # the stricter weight holds, so that editing the data cannot lighten what the golden promised
-        corpus = {
-            cell_id: info._replace(body_weight=old.body_weight)
-            if (old := golden.corpus.get(cell_id)) and old.body_weight > info.body_weight
-            else info
-            for cell_id, info in corpus.items()
-        }
-    return judge_recordings(golden, candidate, corpus, register, options)
+    return judge_recordings(golden, candidate, golden.corpus_to_judge(candidate.corpus), register, options)
 
 
 def judge_recordings(
@@ -81,12 +71,9 @@ def judge_recordings(
 
 
 def _check_sides(golden: Recording, candidate: Recording, ids: list[str], options: JudgeOptions) -> Iterator[str]:
-    if golden.legacy or candidate.legacy:
-        old, new = skew.revisions(golden.meta), skew.revisions(candidate.meta)
-        if old != new or golden.legacy != candidate.legacy:
-            lone = ", ".join(sorted(rev[:12] for rev in old ^ new))
-            message = f"harness skew: the recordings' revisions differ ({lone})\nRecord both under one revision"
-            yield refuse_skew(message, options)
+    if golden.lacks_inputs or candidate.lacks_inputs:
+        if why := golden.revision_skew(candidate):
+            yield refuse_skew(f"harness skew: {why}\nRecord both under one revision", options)
         return
 
     def candidate_inputs(cell_id: str) -> str | None:

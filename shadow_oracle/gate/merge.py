@@ -8,7 +8,8 @@ from shadow_oracle.gate.record import provenance_step
 from shadow_oracle.model.cell import CellInfo
 from shadow_oracle.model.errors import ShadowError, listing
 from shadow_oracle.model.recorded import Row
-from shadow_oracle.store.recording import Recording, open_recording
+from shadow_oracle.store.opening import open_recording
+from shadow_oracle.store.recording import Recording
 from shadow_oracle.store.writer import RecordingWriter
 
 _PART_FACTS = ("binary", "binary_sha256", "harness_rev", "tool_digest", "host_triple", "at", "recorded")
@@ -52,8 +53,7 @@ def _check_parts(parts: Sequence[Recording]) -> None:
     first = parts[0]
     owners: dict[str, Recording] = {}
     for part in parts:
-        if part.legacy:
-            raise ShadowError(f"{part.path} was written by busbar-oracle, and can only be read by `shadow diff`")
+        part.require_writable()
         if not part.meta.get("binary_sha256") or part.meta["binary_sha256"] != first.meta.get("binary_sha256"):
             raise ShadowError(
                 f"{part.path} was recorded from {_binary(part)}, and {first.path} from {_binary(first)}; "

@@ -5,14 +5,14 @@ import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from shadow_oracle.builds.binaries import host_triple
+from shadow_oracle.builds.variables import host_triple
 from shadow_oracle.config import revision
 from shadow_oracle.config.inputs import InputDigests
 from shadow_oracle.gate.cellrun import normalized
 from shadow_oracle.gate.runner import run_cells
-from shadow_oracle.model import doubts, patterns
+from shadow_oracle.model import patterns, remarks
 from shadow_oracle.model.capture import MISSED_EXPECT, Outcome
 from shadow_oracle.model.cell import Binary, Cell, Product
 from shadow_oracle.model.errors import ShadowError
@@ -20,7 +20,8 @@ from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.recorded import Row
 from shadow_oracle.model.selection import Selection
 from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_INCOMPLETE, EXIT_PASS
-from shadow_oracle.store.recording import Recording, open_recording
+from shadow_oracle.store.opening import open_recording
+from shadow_oracle.store.recording import Recording
 from shadow_oracle.store.writer import RecordingWriter
 
 Progress = Callable[[str, int, int], None]  # what is being done, cells done, cells in all
@@ -93,7 +94,7 @@ def record(
         rows, silent_here = _run(product, binary, cells, options, writer, digests)
         result = _summary(product, binary, out, [rows[cell.id] for cell in cells], options.as_candidate)
         silent = sorted(silent_here) if len(cells) == len(product.cells) else []
-        result = result._replace(warnings=(*result.warnings, *doubts.silence(silent)))
+        result = result._replace(warnings=(*result.warnings, *remarks.silent_probe_warnings(silent)))
         corpus = {cell.id: cell.info for cell in product.cells}
         if earlier is not None and not cells and list(corpus.values()) == list(earlier.corpus.values()):
             return result
@@ -129,8 +130,7 @@ def _pin(binary: Binary, earlier: Recording | None) -> dict[str, Json]:
 
 def _recording_to_update(out: str, binary: Binary) -> Recording:
     earlier = open_recording(out)
-    if earlier.legacy:
-        raise ShadowError(f"{out} was written by busbar-oracle, and can only be read; record anew")
+    earlier.require_writable()
     if earlier.meta.get("binary_sha256") != binary.sha256:
         raise ShadowError(
             f"{out} was recorded from {earlier.meta.get('binary')} ({str(earlier.meta.get('binary_sha256'))[:12]}), "
@@ -156,11 +156,13 @@ def _run(
 ) -> tuple[dict[str, Row], set[str]]:
     """The rows, and the names of the probes that saw nothing in any cell of their service."""
 
-    def store(cell: Cell, outcome: Outcome) -> tuple[tuple[str, ...], list[tuple[_Probe, bool]]]:
-        row = Row(cell.id, outcome.state, outcome.reason, outcome.detail, str(digests.of(cell)))
+    def store(cell: Cell, outcome: Outcome) -> tuple[tuple[Any, ...], list[tuple[_Probe, bool]]]:
+        row = Row(
+            cell.id, outcome.state, outcome.reason, outcome.detail, str(digests.of(cell)), remarks=outcome.remarks
+        )
         if (raw := outcome.capture) is None:
             return tuple(row), []
-        row = writer.write_cell(row, raw, normalized(product, cell, raw), cell.definition.get("expect"))
+        row = writer.write_cell(row, raw, normalized(product, cell, raw), cell.options.expect)
         readings = [((cell.service, name), bool(raw.effects[name])) for name in raw.probes]
         return tuple(row), readings  # a Row pickles slowly
 
@@ -228,5 +230,5 @@ def _summary(product: Product, binary: Binary, out: str, rows: Sequence[Row], as
             broken[row.id] = row.detail
         else:
             (gaps if (row.id, row.reason) in named else unrunnable)[row.id] = f"{row.reason}: {row.detail}"
-    warnings = (*doubts.warnings(rows, doubts.BYPASS), *doubts.warnings(rows, doubts.CAUTION))
+    warnings = (*remarks.warnings(rows, remarks.Kind.BYPASS), *remarks.warnings(rows, remarks.Kind.CAUTION))
     return RecordResult(out, binary.name, binary.sha256, tuple(recorded), broken, unrunnable, gaps, warnings)

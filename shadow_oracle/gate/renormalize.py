@@ -14,7 +14,7 @@ from shadow_oracle.model.inputs import Inputs
 from shadow_oracle.model.recorded import Row
 from shadow_oracle.normalize.engine import normalize
 from shadow_oracle.sandbox.pool import Pool, usable_cores
-from shadow_oracle.store.recording import open_recording
+from shadow_oracle.store.opening import open_recording
 from shadow_oracle.store.writer import RecordingWriter
 
 
@@ -56,7 +56,7 @@ def renormalize(product: Product, path: str, jobs: int | None = None) -> tuple[i
                 raise ShadowError(f'{recording.file(cell.id, "raw")} is gone; record "{cell.id}" again with --update')
             raw = secrets.scrub_capture(raw) if secrets else raw
             row = row._replace(inputs=str(Inputs.parse(row.inputs)._replace(rules=digests.rules(cell))))
-            yield writer.write_cell(row, raw, normalized(product, cell, raw), cell.definition.get("expect"))
+            yield writer.write_cell(row, raw, normalized(product, cell, raw), cell.options.expect)
 
         redone = {row.id: row for row in Pool(len(ids), redo, _lost).run(jobs or usable_cores())}
         changed = sum(row.checksum != recording.rows[row.id].checksum for row in redone.values())

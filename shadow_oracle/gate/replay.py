@@ -15,7 +15,8 @@ from shadow_oracle.model.cell import Binary, Cell, Product
 from shadow_oracle.model.errors import ShadowError, listing
 from shadow_oracle.model.placeholders import PLACEHOLDER
 from shadow_oracle.model.verdict import Report
-from shadow_oracle.store.recording import Recording, is_recording, open_recording, recordings_in
+from shadow_oracle.store.opening import open_recording
+from shadow_oracle.store.recording import Recording, is_recording, recordings_in
 
 
 def default_golden(product: Product) -> str | None:
@@ -27,7 +28,7 @@ def default_golden(product: Product) -> str | None:
 
 
 def _side(product: Product, given: str) -> Recording | Binary:
-    is_named = given in product.settings.config.get("binaries", {})
+    is_named = given in product.settings.binaries
     if not is_named and (is_recording(given) or (os.sep in given and os.path.isdir(given))):
         return open_recording(given)
     return resolve_binary(product.settings, given)
@@ -84,7 +85,7 @@ def replay(
 def refuse_one_server(product: Product, cells: Sequence[Cell], golden: Binary, candidate: Binary) -> None:
     """Two binaries would be said to agree, though neither had run."""
     for name in {cell.service for cell in cells if cell.service is not None}:
-        url = product.settings.services[name].definition.get("url")
+        url = product.settings.services[name].url
         variables = [found[1].removeprefix("env.") for found in PLACEHOLDER.finditer(url or "")]
         is_one = all(golden.env.get(variable) == candidate.env.get(variable) for variable in variables)
         if url and is_one and golden.sha256 != candidate.sha256:
@@ -95,8 +96,8 @@ def refuse_one_server(product: Product, cells: Sequence[Cell], golden: Binary, c
 
 
 def _skew_from_today(product: Product, side: Recording, cells: Sequence[Cell], options: JudgeOptions) -> str | None:
-    if side.legacy:
-        message = f"{side.path} was written by busbar-oracle, under rules of its own\nJudge two such with `shadow diff`"
+    if side.lacks_inputs:
+        message = f"{side.path} {side.lacks_inputs}\nJudge two such with `shadow diff`"
         return refuse_skew(message, options)
     digests = InputDigests(product)
     by_id = {cell.id: cell for cell in cells}

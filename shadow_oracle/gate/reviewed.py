@@ -11,12 +11,14 @@ from shadow_oracle.config.inputs import InputDigests
 from shadow_oracle.config.product import load_product
 from shadow_oracle.config.settings import load_settings
 from shadow_oracle.gate import reported
-from shadow_oracle.model.cell import Cell, CellInfo, Settings
+from shadow_oracle.model.cell import Cell, CellInfo
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.register import Entry
+from shadow_oracle.model.settings import Settings
 from shadow_oracle.model.verdict import Difference, Side, Verdict
 from shadow_oracle.report.machine import load_report
-from shadow_oracle.store.recording import Recording, open_recording
+from shadow_oracle.store.opening import open_recording
+from shadow_oracle.store.recording import Recording
 
 Taken = Mapping[str, list[Difference]]  # cell id -> some of its differences
 
@@ -58,11 +60,7 @@ class Reviewed:
                 continue
             if gone := [name for name in result.entries if name not in self._entry_ids]:
                 raise self._stale(f'the entry "{gone[0]}" has left the register')
-            in_force = [
-                entry
-                for entry in self._held.get(cell_id, ())
-                if not any(note.startswith(f'entry "{entry.id}" is off') for note in result.notes)
-            ]
+            in_force = [entry for entry in self._held.get(cell_id, ()) if entry.id not in result.entries_off]
             today = forgive(self.info(cell_id), self.comparison(cell_id), in_force)
             if differences := [
                 now

@@ -58,7 +58,7 @@ def outcomes(product: Product, binary: Binary, cells: Sequence[Cell], jobs: int 
 def _check_environment(cells: Sequence[Cell]) -> None:
     for cell in cells:
         for name in cell.placeholders:
-            if name.startswith("env.") and name[4:] not in os.environ and "needs_fixture" not in cell.definition:
+            if name.startswith("env.") and name[4:] not in os.environ and cell.options.needs_fixture is None:
                 raise cell.where.error(
                     f"{{{{{name}}}}} is not set; export {name[4:]}, or add `needs_fixture: {name[4:]}` to the cell"
                 )

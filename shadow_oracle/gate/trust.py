@@ -10,8 +10,9 @@ from shadow_oracle.builds.binaries import resolve_binary
 from shadow_oracle.config import revision
 from shadow_oracle.config.nodes import shown_path
 from shadow_oracle.gate.judging import JudgeOptions, refuse_skew
-from shadow_oracle.model.cell import Binary, Settings
+from shadow_oracle.model.cell import Binary
 from shadow_oracle.model.errors import ShadowError
+from shadow_oracle.model.settings import Settings
 from shadow_oracle.store.recording import Recording
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def tool_skew(settings: Settings, options: JudgeOptions) -> tuple[str, ...]:
 
 def check_golden(settings: Settings, golden: Recording | Binary) -> None:
     pins = pinfiles.read_digests(settings.data, pinfiles.GOLDEN)
-    if "trusted_keys" in settings.config:
+    if settings.trusted_keys is not None:
         from shadow_oracle.store import signature
 
         keys = trusted_keys(settings)
@@ -56,11 +57,11 @@ def trusted_keys(settings: Settings) -> list["Ed25519PublicKey"]:
     """Each is a file in the data directory, or the PEM text itself."""
     from shadow_oracle.store import keys
 
-    if "trusted_keys" not in settings.config:
+    if settings.trusted_keys is None:
         raise ShadowError("oracle.yaml lists no trusted_keys; list one there, or name one with --key")
     found = []
     try:
-        for written in settings.config["trusted_keys"]:
+        for written in settings.trusted_keys:
             if "-----BEGIN" in written:
                 found += keys.public_keys(written.encode(), "a key written in place")
                 continue

@@ -12,9 +12,10 @@ from shadow_oracle.importers.drafts import Draft, Drafter
 from shadow_oracle.importers.inputs import Fixtures
 from shadow_oracle.importers.redact import Redactor
 from shadow_oracle.model import placeholders
-from shadow_oracle.model.cell import Cell, Settings
+from shadow_oracle.model.cell import Cell
 from shadow_oracle.model.errors import ShadowError, listing
 from shadow_oracle.model.exactjson import Json
+from shadow_oracle.model.settings import Settings
 from shadow_oracle.model.text import fingerprint
 
 SERVICE_EXAMPLE = """\

@@ -30,7 +30,8 @@ from shadow_oracle.model.rule import Rule
 from shadow_oracle.model.text import fingerprint
 from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_INCOMPLETE, EXIT_PASS
 from shadow_oracle.normalize.engine import normalize
-from shadow_oracle.store.recording import Recording, open_recording, recordings_in
+from shadow_oracle.store.opening import open_recording
+from shadow_oracle.store.recording import Recording, recordings_in
 
 DEFAULT_RUNS = 5
 MOST_RUNS = 1000
@@ -106,7 +107,7 @@ class _Runs:
         return all(outcome.state == "PASS" for outcome in self.outcomes[cell.id])
 
     def evidence(self, cell: Cell) -> Evidence:
-        own, keep = self.product.rules.all_of(cell), cell.definition.get("keep", [])
+        own, keep = self.product.rules.all_of(cell), cell.options.keep
         first, last = (
             [rule for rule in own if rule.id in self._first],
             [rule for rule in own if rule.id not in self._first],
@@ -185,7 +186,7 @@ def _goldens(product: Product) -> Iterator[Recording]:
             recording = open_recording(path)
         except ShadowError:
             continue  # `replay` says what is wrong with it
-        if not recording.legacy:
+        if not recording.lacks_inputs:
             yield recording
 
 
@@ -196,7 +197,7 @@ def _needed_by_goldens(product: Product, stored: LearnedFile, binaries: Sequence
     for golden in _goldens(product):
         if all(golden.meta.get("binary_sha256") != binary.sha256 for binary in binaries):
             for row in golden.rows.values():
-                fired = (by_id[rule_id] for rule_id in row.applied.split("\n") if rule_id in by_id)
+                fired = (by_id[rule_id] for rule_id in row.applied if rule_id in by_id)
                 needed.setdefault(row.id, []).extend(scoped.learned for scoped in fired)
     return needed
 

@@ -1,10 +1,11 @@
 """What one cell did."""
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from shadow_oracle.model.classes import BUILT_IN_EFFECTS
 from shadow_oracle.model.exactjson import Json, dumps, exact, loads
+from shadow_oracle.model.observations import BUILT_IN_EFFECTS, declared
+from shadow_oracle.model.remarks import Kind, Remark
 from shadow_oracle.model.text import decode, is_sealed
 
 
@@ -28,10 +29,13 @@ class Capture(NamedTuple):
     alarm: str | None = None
     probes: tuple[str, ...] = ()  # keys of `effects` that are classes of their own
     counts: Mapping[str, int] = {}  # evidence, by unit; never compared
-    draws: Mapping[str, str] = {}  # what the harness chose for this run: text -> kind; gone once normalized
+    draws: Mapping[str, str] = {}  # the paths and ports generated for this run: text -> kind; gone once normalized
     applied: tuple[str, ...] = ()
     optional: tuple[str, ...] = ()  # those of `applied` that may fire on one side only
     tolerances: tuple[Json, ...] = ()
+    observed: Mapping[str, Json] = {}  # by class: what the observers saw, where they saw anything
+    observations_version: int = 1  # which observers were watching; see `model.observations`
+    measured: Mapping[str, Json] = {}  # by name: what varies from run to run, is never compared, and is kept in raw/
 
     def classes(self) -> dict[str, Json]:
         """Everything that is compared, by class."""
@@ -46,6 +50,7 @@ class Capture(NamedTuple):
                 others[key] = self.effects[key]
         if others:
             values["effects.script"] = others
+        values.update(self.observed)
         return values
 
     def with_classes(self, values: Mapping[str, Json]) -> "Capture":
@@ -59,7 +64,12 @@ class Capture(NamedTuple):
             body=values["body"],
             ws=values.get("ws"),
             effects=effects,
+            observed={name: value for name, value in values.items() if declared(name).observer},
         )
+
+    def remarks(self) -> tuple[Remark, ...]:
+        """What a recording notes of it, so that judging need not open the files of a cell that has not changed."""
+        return (Remark(Kind.MISMATCH),) if self.reference else ()
 
     def tidied(self) -> "Capture":
         """With whatever Python values a driver used turned into exact JSON."""
@@ -124,14 +134,18 @@ def header_map(pairs: Iterable[tuple[str, Json]], body_length: int | None = None
     return headers
 
 
+State = Literal["PASS", "SKIP", "FAIL"]  # as a recording's ledger says it: the cell ran, could not run, or broke
+
+
 class Outcome(NamedTuple):
-    """One run of one cell. `state` is the ledger's word: PASS (it ran), SKIP (it could not) or FAIL."""
+    """One run of one cell."""
 
     id: str
-    state: str
+    state: State
     reason: str = ""
     detail: str = ""
     capture: Capture | None = None
+    remarks: tuple[Remark, ...] = ()
 
     @property
     def broke(self) -> bool:

@@ -1,14 +1,15 @@
 """A cell, and the product that it belongs to."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from shadow_oracle.model.capture import Capture
-from shadow_oracle.model.classes import CRITICAL, WEIGHTS
 from shadow_oracle.model.errors import Where
 from shadow_oracle.model.exactjson import Json
+from shadow_oracle.model.observations import BODY_WEIGHT
 from shadow_oracle.model.register import Register
 from shadow_oracle.model.rule import Rule
+from shadow_oracle.model.settings import Settings, StagedFile
 
 
 class Driver(NamedTuple):
@@ -19,21 +20,12 @@ class Driver(NamedTuple):
     schema: Any
     prepare: Callable[[Any, Any], Any] | None
     revision: str
-    service: bool | str
-    reference: bool
-    fills_block: bool
-
-
-class StagedFile(NamedTuple):
-    """One of `text`, `content`, `source` (a path in the data directory) or `link`."""
-
-    path: str
-    text: str | None = None
-    content: bytes | None = None
-    source: str | None = None
-    link: str | None = None
-    template: bool = False
-    mode: int | None = None
+    needs_service: bool = False
+    boots_service: bool = False  # it starts the service itself, and is not handed a running one
+    only_boots: bool = False  # and it then asks nothing of it
+    reference: bool = False
+    fills_block: bool = False
+    checks_itself: bool = False  # it runs the script in its block's `script`, whose own verdict is the cell's
 
 
 class CellInfo(NamedTuple):
@@ -42,9 +34,25 @@ class CellInfo(NamedTuple):
     id: str
     family: str
     plane: str = ""
-    body_weight: int = WEIGHTS["body"]
+    body_weight: int = BODY_WEIGHT
     reference: bool = False  # its driver brings its own reference, so it needs no golden
     unit: str = ""  # cells with the same unit run in order on one boot
+
+
+class CellOptions(NamedTuple):
+    """The keys that a cell of any driver may have. Most cells give none, and share one value of defaults."""
+
+    expect: Mapping[str, Json] = {}
+    keep: Sequence[str] = ()
+    floor: Mapping[str, int] = {}
+    needs: Sequence[str] = ()
+    needs_fixture: bool | str | None = None
+    ignore_files: Sequence[str] = ()
+    mutation: Sequence[Mapping[str, Json]] | None = None
+    mock_control: Json = None
+
+
+NO_OPTIONS = CellOptions()
 
 
 class Cell(NamedTuple):
@@ -60,6 +68,7 @@ class Cell(NamedTuple):
     uses: tuple[str, ...] = ()  # files and folders in the data directory that it reads
     rules: tuple[Rule, ...] = ()  # brought by its driver
     shares_boot: bool = False
+    options: CellOptions = NO_OPTIONS
 
     @property
     def id(self) -> str:
@@ -67,36 +76,8 @@ class Cell(NamedTuple):
 
     @property
     def uses_mock(self) -> bool:
-        return "mock_control" in self.definition or any(name.partition(".")[0] == "mock" for name in self.placeholders)
-
-
-class Service(NamedTuple):
-    name: str
-    definition: Mapping[str, Json]
-    files: tuple[StagedFile, ...]
-    placeholders: frozenset[str]
-    uses: tuple[str, ...]
-
-    @property
-    def shared(self) -> bool | str:
-        shared: bool | str = self.definition.get("shared", False)
-        return shared
-
-
-class Settings(NamedTuple):
-    """Where the product is, and its `oracle.yaml`."""
-
-    data: str
-    root: str
-    config: Mapping[str, Json] = {}
-    services: Mapping[str, Service] = {}
-
-    def placed(self, path: str) -> str:
-        """With `{{root}}` and `{{data}}` filled in."""
-        return path.replace("{{root}}", self.root).replace("{{data}}", self.data)
-
-    def body_weight(self, family: str) -> int:
-        return CRITICAL if family in self.config.get("body_is_contract", ()) else WEIGHTS["body"]
+        names_it = any(name.partition(".")[0] == "mock" for name in self.placeholders)
+        return names_it or self.options.mock_control is not None
 
 
 class RuleSet(NamedTuple):
@@ -106,17 +87,17 @@ class RuleSet(NamedTuple):
 
     def of(self, cell: Cell) -> tuple[Rule, ...]:
         """The rules in a cell's scope, the harness's own aside."""
-        keep = cell.definition.get("keep", ())
+        keep = cell.options.keep
         in_scope = (rule for rule in (*self.own, *cell.rules) if rule.applies_to(cell.id))
         return tuple(rule for rule in in_scope if not is_kept(rule.id, keep))
 
     def all_of(self, cell: Cell) -> tuple[Rule, ...]:
-        keep = cell.definition.get("keep")
+        keep = cell.options.keep
         harness = tuple(rule for rule in self.harness if not is_kept(rule.id, keep)) if keep else self.harness
         return harness + self.of(cell) if self.own or cell.rules else harness
 
 
-def is_kept(rule_id: str, keep: list[str]) -> bool:
+def is_kept(rule_id: str, keep: Sequence[str]) -> bool:
     """`keep` names rules, or whole packs."""
     return any(rule_id == name or rule_id.startswith(name + "/") for name in keep)
 

@@ -1,6 +1,7 @@
 """`{{name}}` in the data. A value stays text wherever it lands: in a shell line it is quoted for its place."""
 
 import re
+import shlex
 from collections.abc import Callable, Sequence
 
 from shadow_oracle.model.exactjson import Json
@@ -11,6 +12,7 @@ BUILT_IN_PREFIXES = ("port.", "env.", "mock.")
 
 # A name's value, several words, or None to leave the placeholder for later.
 Lookup = Callable[[str], str | Sequence[str] | None]
+shell_word = shlex.quote
 
 
 class ShellLine(str):
@@ -57,14 +59,8 @@ def fill(value: Json, lookup: Lookup) -> Json:
     return value
 
 
-def shell_word(word: str) -> str:
-    return word if re.fullmatch(r"[\w@%+=:,./-]+", word, re.ASCII) else "'" + word.replace("'", "'\\''") + "'"
-
-
 def shell_words(line: str) -> list[str] | None:
     """None for a line with a lone quote, as a here-document may hold."""
-    import shlex
-
     lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
     lexer.whitespace_split = True
     try:

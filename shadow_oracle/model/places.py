@@ -16,13 +16,11 @@ from shadow_oracle.model import pointer as pointers
 from shadow_oracle.model.capture import unwrap
 from shadow_oracle.model.exactjson import Json, dumps, is_number, loads, quote, same
 from shadow_oracle.model.jsonspans import Span
+from shadow_oracle.model.observations import declared
 from shadow_oracle.model.rule import Selector
 from shadow_oracle.model.text import is_sealed
 
 DROP = object()
-
-_FRAMED_CLASSES = frozenset({"ws", "effects.files", "effects.readback", "effects.egress"})
-FRAMING_KEYS = frozenset({"status", "mode", "type", "change", "dir", "opcode", "code", "fin"})
 
 
 class Editor(Protocol):
@@ -51,7 +49,7 @@ def edit(name: str, value: Json, selector: Selector, editor: Editor) -> Json:
     elif selector.match is None:
         edited = _edit_whole(name, content, editor, in_document)
     else:
-        edited = _edit_leaves(content, editor, in_document, name in _FRAMED_CLASSES)
+        edited = _edit_leaves(content, editor, in_document, declared(name).structure)
     if edited is DROP:
         return ""
     return {wrapper: edited} if wrapper else edited
@@ -78,24 +76,24 @@ def _edit_whole(name: str, value: Json, editor: Editor, in_document: bool) -> Js
     return editor(value, in_document)
 
 
-def _edit_leaves(value: Json, editor: Editor, in_document: bool, framed: bool) -> Json:
+def _edit_leaves(value: Json, editor: Editor, in_document: bool, structure: frozenset[str]) -> Json:
     if isinstance(value, str) or is_number(value):
         return editor(value, in_document)
     if isinstance(value, list):
-        return _edit_items(value, lambda _, item: _edit_leaves(item, editor, in_document, framed))
+        return _edit_items(value, lambda _, item: _edit_leaves(item, editor, in_document, structure))
     if not isinstance(value, dict) or is_sealed(value):
         return value
     renamed: list[tuple[str, Json]] = []
     for key in sorted(value):
         item = value[key]
-        if framed and key in FRAMING_KEYS and not isinstance(item, dict):
+        if key in structure and not isinstance(item, dict):
             renamed.append((key, item))
             continue
         opens_document = key == "json" and not in_document
-        new_key = key if opens_document or (framed and key == "content") else editor(key, in_document)
+        new_key = key if opens_document or (structure and key == "content") else editor(key, in_document)
         if new_key is DROP:
             continue
-        edited = _edit_leaves(item, editor, in_document or opens_document, framed and not opens_document)
+        edited = _edit_leaves(item, editor, in_document or opens_document, frozenset() if opens_document else structure)
         # Text that a rule removed leaves its member behind: a lost member is a difference of its own.
         renamed.append((new_key, "" if edited is DROP else edited))
     return keep_all(renamed)

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from shadow_oracle.model.classes import CRITICAL, UNFORGIVABLE, weight
 from shadow_oracle.model.errors import Where
 from shadow_oracle.model.exactjson import Json
+from shadow_oracle.model.observations import CRITICAL, declared, weight
 
 KINDS = ("improvement", "breaking", "additive")
 
@@ -33,7 +33,7 @@ class Entry(NamedTuple):
 
     def claims(self, name: str) -> bool:
         """Whether the entry speaks of this class at all. Its proofs and limits come after."""
-        if name in UNFORGIVABLE:
+        if not declared(name).is_forgivable:
             return False
         if self.classes:
             return name in self.classes

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from shadow_oracle.model.exactjson import Json
+from shadow_oracle.model.observations import declared
 from shadow_oracle.model.patterns import compiled
 
 ACTIONS = ("mask", "intern", "drop", "sort", "digest", "bucket", "tolerance")
@@ -20,7 +21,7 @@ class Selector(NamedTuple):
     def covers(self, name: str) -> bool:
         if self.classes:
             return name in self.classes or "*" in self.classes
-        return name not in ("status", "effects.egress")
+        return declared(name).ruled_by_default
 
     def as_json(self) -> dict[str, Json]:
         fields = {"in": list(self.classes) or None, **self._asdict(), "classes": None}
@@ -39,7 +40,7 @@ class Rule(NamedTuple):
     argument: Json = True
     cells: str | None = None
     optional: bool = False
-    draw: str | None = None  # the harness's own rules act only on what it drew, of this kind
+    draw: str | None = None  # the tool's own rules act only on the values that it generated, of this kind
     shipped: bool = False
 
     @property

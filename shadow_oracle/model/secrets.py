@@ -102,7 +102,7 @@ class Secrets:
     def scrub_capture(self, capture: Capture) -> Capture:
         if not self._masks:
             return capture
-        fields = ("status", "headers", "body", "effects", "ws", "reference", "alarm")
+        fields = ("status", "headers", "body", "effects", "ws", "reference", "alarm", "observed")
         draws = {self.scrub_text(text): kind for text, kind in capture.draws.items()}
         return capture._replace(draws=draws, **{name: self.scrub(getattr(capture, name)) for name in fields})
 

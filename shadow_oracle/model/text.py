@@ -1,6 +1,7 @@
 """Bytes as text, with nothing lost: a byte that is not UTF-8 is held as a lone surrogate."""
 
 import hashlib
+import json
 import re
 
 from shadow_oracle.model import limits
@@ -11,6 +12,11 @@ _NOT_TEXT = re.compile("[\x00\udc80-\udcff]")
 
 def decode(data: bytes) -> str:
     return data.decode("utf-8", "surrogateescape")
+
+
+def decode_file(data: bytes, errors: str = "strict") -> str:
+    """A text file as an editor saved it: UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
+    return data.decode(json.detect_encoding(data), errors)
 
 
 def encode(text: str) -> bytes:

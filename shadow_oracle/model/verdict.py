@@ -29,6 +29,9 @@ class Difference(NamedTuple):
     note: str = ""
     fingerprint: str = ""
     forgiven_by: str | None = None
+    # "bytes" if both sides are shown in hex, "excerpt" if they are shown from the middle of a long text, and "retired"
+    # for a cell that is missing because it was taken out of the corpus.
+    trait: str = ""
 
 
 class CellResult(NamedTuple):
@@ -43,6 +46,7 @@ class CellResult(NamedTuple):
     notes: tuple[str, ...] = ()  # why an entry did not hold, and what followed from one that did
     body_weight: int = 3
     applied: tuple[str, ...] = ()  # rules that fired on either side
+    entries_off: tuple[str, ...] = ()  # entries that name it, and have expired or lost their premise
 
 
 class Group(NamedTuple):

@@ -1,17 +1,18 @@
 """`shadow budget`: holds the data and the mutation ledger to the budget, and the budget to an earlier revision's."""
 
 import os
-import subprocess
 from typing import NamedTuple
 
 from shadow_oracle.config import locate, nodes
 from shadow_oracle.model import patterns
 from shadow_oracle.model.cell import Product
-from shadow_oracle.model.errors import ShadowError, listing
+from shadow_oracle.model.errors import Broken, ShadowError, listing
+from shadow_oracle.model.text import decode_file
 from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_INCOMPLETE, EXIT_PASS
 from shadow_oracle.mutate import budget as budgets
 from shadow_oracle.mutate import ledger
 from shadow_oracle.mutate.budget import Budget
+from shadow_oracle.sandbox import process
 
 _GIT_SECONDS = 60
 
@@ -76,13 +77,11 @@ def _budget_at(data: str, revision: str) -> Budget | None:
 
 def _git(folder: str, failure: str, *arguments: str) -> str:
     try:
-        done = subprocess.run(
-            ["git", *arguments], cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=_GIT_SECONDS
-        )
-    except FileNotFoundError:
+        done = process.run_command(["git", *arguments], folder, _GIT_SECONDS)
+    except Broken:
         raise ShadowError("--base needs git; put it on PATH") from None
-    except subprocess.TimeoutExpired:
+    except TimeoutError:
         raise ShadowError(f"{failure} (git did not answer in {_GIT_SECONDS} s)") from None
-    if done.returncode:
-        raise ShadowError(f"{failure} (git: {done.stderr.decode(errors='replace').strip()})")
-    return done.stdout.decode("utf-8-sig", "replace")
+    if done.status:
+        raise ShadowError(f"{failure} (git: {done.stderr.text().strip()})")
+    return decode_file(done.stdout.bytes(), "replace")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from shadow_oracle.model import exactjson, places, pointer
 from shadow_oracle.model.exactjson import Json, is_number
+from shadow_oracle.model.observations import STRUCTURE_KEYS, declared
 from shadow_oracle.model.rule import Rule
 from shadow_oracle.model.text import lines
 from shadow_oracle.mutate.sites import Site, is_digest
@@ -18,7 +19,6 @@ _TOKENS = r"(?P<number>(?P<digits>[0-9]+(?:\.[0-9]+)?)(?:[eE][-+]?[0-9]+)?)|(?P<
 _TOKEN = re.compile(_TOKENS)
 _TOKEN_OR_ESCAPE = re.compile(rf"\\u....|\\.|{_TOKENS}")
 _NEW_FILE = {"change": "created", "type": "file", "mode": "0644", "content": STRANGER}
-_ITEM_NOUNS = {"headers": "header", "ws": "frame", "effects.files": "file"}
 
 
 class Worth(Enum):
@@ -131,7 +131,7 @@ def replaced_member(group: Site) -> Mutation | None:
     old, new = group.value[first], STRANGER
     members = {key: item for key, item in group.value.items() if key != first}
     if isinstance(old, dict) and not group.in_document:
-        framing = {key: item for key, item in old.items() if key in places.FRAMING_KEYS}
+        framing = {key: item for key, item in old.items() if key in STRUCTURE_KEYS}
         members[f"{first}x"] = {**framing, "content": new}
     else:
         members[f"{first}x"] = new
@@ -147,7 +147,7 @@ def relaid(name: str, site: Site) -> Iterator[Mutation]:
         yield _spliced(site, "line removed", 0, len(parts[0]), "", Worth.LAYOUT)
         yield _spliced(site, "line added", 0, 0, parts[0], Worth.LAYOUT)
     elif value and isinstance(value, dict | list) and not is_digest(value):
-        noun = _ITEM_NOUNS.get(name, "member") if not site.path else "member"
+        noun = (declared(name).item or "member") if not site.path else "member"
         yield Mutation(f"{noun} added", site.put(_grown(name, site)), Worth.LAYOUT, site.path)
         last = max(value) if isinstance(value, dict) else len(value) - 1
         fewer = value.copy()

@@ -1,13 +1,12 @@
 """Product mutants: binaries that are known to be broken, run for real. They prove the drivers and probes too."""
 
 import os
-import signal
-import subprocess
 import tempfile
 from collections.abc import Collection, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 
-from shadow_oracle.builds.binaries import resolve_binary, variables
+from shadow_oracle.builds.binaries import resolve_binary
+from shadow_oracle.builds.variables import variables
 from shadow_oracle.compare.cell import judge_cell
 from shadow_oracle.compare.standing import Standing
 from shadow_oracle.config.inputs import InputDigests
@@ -16,10 +15,12 @@ from shadow_oracle.gate.cellrun import normalized
 from shadow_oracle.gate.runner import run_cells
 from shadow_oracle.model import patterns, placeholders
 from shadow_oracle.model.capture import Outcome
-from shadow_oracle.model.cell import Binary, Cell, Product, Settings
+from shadow_oracle.model.cell import Binary, Cell, Product
 from shadow_oracle.model.errors import ShadowError, suggest
 from shadow_oracle.model.inputs import RULES_MOVED, Inputs
+from shadow_oracle.model.settings import Settings
 from shadow_oracle.mutate.findings import MutantFinding
+from shadow_oracle.sandbox import process
 from shadow_oracle.store.recording import Recording
 
 BUILD_SECONDS = 3600
@@ -104,7 +105,7 @@ def _binary(settings: Settings, name: str, out: str) -> Binary:
         given = placeholders.fill_text(spec.get("bin", "{{out}}"), lookup)
         if "build" in spec:
             _build(placeholders.fill_text(spec["build"], lookup), settings.root)
-        if given not in settings.config.get("binaries", {}):
+        if given not in settings.binaries:
             given = os.path.join(settings.data, given)
         return resolve_binary(settings, given)
     except ShadowError as problem:
@@ -112,19 +113,11 @@ def _binary(settings: Settings, name: str, out: str) -> Binary:
 
 
 def _build(line: str, root: str) -> None:
-    with tempfile.TemporaryFile() as log:
-        build = subprocess.Popen(
-            ["/bin/sh", "-c", line], cwd=root, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
-        )
-        try:
-            code = build.wait(BUILD_SECONDS)
-        except subprocess.TimeoutExpired:
-            raise ShadowError(f"its build ran past {BUILD_SECONDS} s; build it beforehand, and give `bin`") from None
-        finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(build.pid, signal.SIGKILL)
-            build.wait()
-        if code:
-            log.seek(max(0, log.seek(0, os.SEEK_END) - 65536))
-            tail = log.read().decode(errors="replace").splitlines()[-20:]
-            raise ShadowError("\n  ".join([f"its build exited {code}", *tail]))
+    log = bytearray()
+    try:
+        status = process.run_command(line, root, BUILD_SECONDS, on_stdout=log.extend, on_stderr=log.extend).status
+    except TimeoutError:
+        raise ShadowError(f"its build ran past {BUILD_SECONDS} s; build it beforehand, and give `bin`") from None
+    if status:
+        tail = log[-65536:].decode(errors="replace").splitlines()[-20:]
+        raise ShadowError("\n  ".join([f"its build exited {status}", *tail]))

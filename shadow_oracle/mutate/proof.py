@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeVar
 
 from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.cell import CellInfo
-from shadow_oracle.model.classes import listing_order
+from shadow_oracle.model.observations import listing_order
 from shadow_oracle.model.register import Entry
 from shadow_oracle.model.rule import Rule
 from shadow_oracle.mutate import damage

@@ -21,7 +21,8 @@ from shadow_oracle.mutate.findings import CellFinding, Findings, MutantFinding
 from shadow_oracle.mutate.ledger import Sighting
 from shadow_oracle.mutate.proof import prove_capture
 from shadow_oracle.sandbox import pool
-from shadow_oracle.store.recording import Recording, open_recording
+from shadow_oracle.store.opening import open_recording
+from shadow_oracle.store.recording import Recording
 
 CELL_SECONDS = 300.0  # for all the mutations of one cell
 
@@ -87,7 +88,7 @@ def _open(product: Product, golden: str | None) -> Recording:
     if (golden := golden or default_golden(product)) is None:
         raise ShadowError("there is no golden; record one with `shadow record --bin BIN`, or name one with --golden")
     recording = open_recording(golden)
-    if recording.legacy or not recording.has_raw:
+    if not recording.has_raw:
         raise ShadowError(
             f"{golden} has no raw/ captures to start from, and mutations must go through the rules; "
             "record it again with `shadow record`"

@@ -5,7 +5,6 @@ The cases are data (`selftest.yaml`). Each runs the real command on a small thro
 
 import os
 import socket
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -16,6 +15,7 @@ from shadow_oracle.config import nodes
 from shadow_oracle.config.schema import Integer, ListOf, MapOf, Name, Prose, Record
 from shadow_oracle.disk import which
 from shadow_oracle.model.exactjson import Json
+from shadow_oracle.sandbox import process
 from shadow_oracle.sandbox.pool import usable_cores
 
 _FILES = MapOf(Prose(), verbatim=True)
@@ -86,14 +86,12 @@ def _failure(folder: str, case: dict[str, Json]) -> str:
     for number, command in enumerate(case["commands"], 1):
         argv = [sys.executable, "-m", "shadow_oracle", *command.split()]
         try:
-            done = subprocess.run(
-                argv, cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS
-            )
-        except subprocess.TimeoutExpired:
+            done = process.run_command(argv, folder, _SECONDS, env)
+        except TimeoutError:
             return f"`shadow {command}` did not end in {_SECONDS} s"
-        output = (done.stdout + done.stderr).decode(errors="replace")
+        output = done.stdout.text() + done.stderr.text()
         code, says = (case["exit"], case["says"]) if number == len(case["commands"]) else (0, "")
-        if done.returncode != code or says not in output:
+        if done.status != code or says not in output:
             wanted = f'exit {code} and "{says}"' if says else f"exit {code}"
-            return f"`shadow {command}` should give {wanted}, and gave exit {done.returncode}: {output.strip()[-600:]}"
+            return f"`shadow {command}` should give {wanted}, and gave exit {done.status}: {output.strip()[-600:]}"
     return ""

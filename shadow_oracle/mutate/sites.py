@@ -10,7 +10,7 @@ from typing import NamedTuple
 from shadow_oracle.model import exactjson, jsonspans, pointer
 from shadow_oracle.model.capture import unwrap
 from shadow_oracle.model.exactjson import Json, dumps, is_number
-from shadow_oracle.model.places import FRAMING_KEYS
+from shadow_oracle.model.observations import STRUCTURE_KEYS
 
 Put = Callable[[Json], Json]  # gives the whole class, with one value replaced
 
@@ -69,7 +69,7 @@ class Anatomy:
             return
         self.groups.append(site)
         for key in sorted(value) if isinstance(value, dict) else range(len(value)):
-            framing = not site.in_document and key in FRAMING_KEYS and not isinstance(value[key], dict | list)
+            framing = not site.in_document and key in STRUCTURE_KEYS and not isinstance(value[key], dict | list)
             in_document = site.in_document or key == "json"
             self._visit(Site(pointer.child(site.path, key), value[key], _put_member(site, key), framing, in_document))
 

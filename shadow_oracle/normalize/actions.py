@@ -14,16 +14,16 @@ from shadow_oracle.model.patterns import compiled, target
 from shadow_oracle.model.places import DROP
 from shadow_oracle.model.rule import Rule
 from shadow_oracle.model.text import encode, is_sealed, sealed
-from shadow_oracle.normalize import blocks, draws
+from shadow_oracle.normalize import blocks, generated_values
 
 
 class Shared:
     """What the rules of one capture know in common."""
 
-    def __init__(self, rules: Sequence[Rule], drawn: dict[str, list[str]], kinds: Mapping[str, str]) -> None:
+    def __init__(self, rules: Sequence[Rule], generated: dict[str, list[str]], kinds: Mapping[str, str]) -> None:
         self.rules = rules
-        self.kinds = kinds  # of each draw
-        self.drawn = drawn
+        self.kinds = kinds  # of each generated value
+        self.generated = generated
         self.interned: dict[str, dict[str, int]] = {}
 
     @cached_property
@@ -58,7 +58,7 @@ class Action:
         self.rule, self.shared = rule, shared
         self.selector = rule.selector
         self.fired = False
-        self.draws = shared.drawn[rule.draw] if rule.draw is not None else None
+        self.generated = shared.generated[rule.draw] if rule.draw is not None else None
         self.regex = None if rule.selector.match is None else compiled(rule.selector.match)
 
     def replacement(self, text: str) -> str | None:
@@ -72,7 +72,7 @@ class Action:
             return self.whole(value)
         if isinstance(value, str):
             return self.in_text(value, self.regex)
-        if self.draws is not None and self.selector.key is None:
+        if self.generated is not None and self.selector.key is None:
             return value  # a bare number is a port only under a key that says so
         if is_number(value) and (rewritten := self.in_text(repr(value), self.regex)) != repr(value):
             return {"$masked": rewritten, "type": "number"}
@@ -88,11 +88,11 @@ class Action:
         return replacement if isinstance(value, str) else {"$masked": replacement, "type": type_name(value)}
 
     def spans(self, text: str, regex: re.Pattern[str]) -> list[tuple[int, int]]:
-        if self.draws is not None and not any(draw in text for draw in self.draws):
+        if self.generated is not None and not any(value in text for value in self.generated):
             return []
         spans = [span for found in regex.finditer(text) if (span := target(found))[0] < span[1]]
-        if self.draws is not None:
-            spans = [(start, end) for start, end in spans if text[start:end] in self.draws]
+        if self.generated is not None:
+            spans = [(start, end) for start, end in spans if text[start:end] in self.generated]
         if spans and "<" in text and (kept := [found.span() for found in self.shared.placeholder.finditer(text)]):
             spans = [span for span in spans if not _cuts_into(span, kept)]
         return spans
@@ -118,24 +118,28 @@ def _cuts_into(span: tuple[int, int], placeholders: list[tuple[int, int]]) -> bo
 class Mask(Action):
     def __init__(self, rule: Rule, shared: Shared) -> None:
         super().__init__(rule, shared)
-        if self.draws is not None and self.regex is None:
+        if self.generated is not None and self.regex is None:
             self.selector = rule.selector._replace(match=".")
 
     def __call__(self, value: Json, in_document: bool) -> Json:
-        if self.draws is not None and self.regex is None:
+        if self.generated is not None and self.regex is None:
             return self.in_text(value, compiled(".")) if isinstance(value, str) else value
         return super().__call__(value, in_document)
 
     def spans(self, text: str, regex: re.Pattern[str]) -> list[tuple[int, int]]:
-        if self.draws is None or self.regex is not None:
+        if self.generated is None or self.regex is not None:
             return super().spans(text, regex)
-        return draws.path_spans(text, self.draws, str(self.rule.draw))
+        return generated_values.path_spans(text, self.generated, str(self.rule.draw))
 
     def replacement(self, text: str) -> str | None:
         mask = str(self.rule.argument)
-        if self.draws is None:
+        if self.generated is None:
             return mask
-        return draws.path_mask(mask, text) if self.regex is None else draws.named_mask(mask, self.shared.kinds[text])
+        return (
+            generated_values.path_mask(mask, text)
+            if self.regex is None
+            else generated_values.named_mask(mask, self.shared.kinds[text])
+        )
 
 
 class Intern(Action):

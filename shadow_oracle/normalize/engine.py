@@ -12,7 +12,7 @@ from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.errors import Overrun, ShadowError
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.rule import Rule
-from shadow_oracle.normalize import draws
+from shadow_oracle.normalize import generated_values
 from shadow_oracle.normalize.actions import ACTIONS, Shared
 from shadow_oracle.normalize.renumber import renumber
 
@@ -22,14 +22,14 @@ _PHASES = {"sort": 1, "digest": 2, "tolerance": 3}
 def normalize(capture: Capture, rules: Sequence[Rule]) -> Capture:
     values = capture.classes()
     all_text = "\0".join(exactjson.texts(list(values.values())))
-    drawn = draws.found(capture.draws, all_text)
-    active = [rule for rule in rules if _could_fire(rule, drawn, capture, all_text)]
+    spellings_found = generated_values.found(capture.draws, all_text)
+    active = [rule for rule in rules if _could_fire(rule, spellings_found, capture, all_text)]
     if not active and "<" not in all_text:
         return capture._replace(draws={}) if capture.draws else capture
 
     applied, optional = set(capture.applied), set(capture.optional)
     tolerances = list(capture.tolerances)
-    shared = Shared(rules, drawn, capture.draws)
+    shared = Shared(rules, spellings_found, capture.draws)
     numbered = False
     for rule in sorted(active, key=lambda rule: _PHASES.get(rule.action, 0)):
         if _PHASES.get(rule.action, 0) > _PHASES["sort"] and not numbered:
@@ -49,9 +49,9 @@ def normalize(capture: Capture, rules: Sequence[Rule]) -> Capture:
     )
 
 
-def _could_fire(rule: Rule, drawn: dict[str, list[str]], capture: Capture, all_text: str) -> bool:
+def _could_fire(rule: Rule, spellings_found: dict[str, list[str]], capture: Capture, all_text: str) -> bool:
     if rule.draw is not None:
-        return rule.draw in drawn
+        return rule.draw in spellings_found
     header = rule.selector.header
     return header is None or header in capture.headers or header in all_text
 

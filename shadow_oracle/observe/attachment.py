@@ -6,10 +6,10 @@ import stat
 import time
 from collections.abc import Callable, Sequence
 
-from shadow_oracle.model import doubts
 from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.errors import Broken, Unrunnable
 from shadow_oracle.model.exactjson import Json
+from shadow_oracle.model.remarks import Kind, Remark
 from shadow_oracle.observe.effects import BOUND_SECONDS, Effects, Readings
 from shadow_oracle.observe.file_watch import FileWatch
 from shadow_oracle.sandbox import filetree
@@ -23,7 +23,7 @@ class _Kept:
     """What a site keeps of its service from cell to cell."""
 
     def __init__(self, context: Context) -> None:
-        if "mutation" in context.cell.definition:
+        if context.cell.options.mutation is not None:
             from shadow_oracle.sandbox.services.config import mutate_staged
 
             self.service = Service(context, *mutate_staged(context))
@@ -37,7 +37,7 @@ class _Kept:
             prefix + os.path.relpath(probe.paths[0], base): probe.paths[0]
             for probe in self.effects.every
             for base, prefix in ((context.site.work, ""), (context.site.home, "~/"))
-            if "file" in probe.spec and probe.paths[0].startswith(base + "/")
+            if probe.spec.file is not None and probe.paths[0].startswith(base + "/")
         }
         self._watches: dict[tuple[str, ...], FileWatch] = {}
 
@@ -73,11 +73,11 @@ class Attachment:
         service = context.service = kept.service
         service.context = context
         self._kept, effects = kept, kept.effects
-        common = [*context.settings.config.get("ignore_files", ()), *service.spec.get("ignore_files", ())]
-        self._ignore = [*common, *context.cell.definition.get("ignore_files", ())]
+        common = [*context.settings.ignore_files, *service.settings.ignore_files]
+        self._ignore = [*common, *context.cell.options.ignore_files]
         self._snapshot = kept.watch(self._ignore).snapshot
         effects.under_rules, effects.files = under_rules, self._snapshot
-        is_stateless = context.cell.shares_boot and service.spec.get("shared") == "stateless"
+        is_stateless = context.cell.shares_boot and service.settings.shared == "stateless"
         ended_with, kept.ended_with = kept.ended_with, None
         if is_stateless:
             self._before: filetree.Snapshot = {}
@@ -85,7 +85,7 @@ class Attachment:
             self._before = ended_with[1]
         else:
             self._before = self._snapshot()
-        if context.cell.driver.service == "manual":
+        if context.cell.driver.boots_service:
             service.after_boot = lambda: effects.before(with_boot=True)
             return
         unbooted = kept.watch(common).snapshot() if is_stateless and kept.boot_files is None else None
@@ -110,17 +110,16 @@ class Attachment:
 
     def _allow_probes_their_time(self) -> None:
         context = self._context
-        settling = BOUND_SECONDS + context.service.spec.get("settle_ms", 0) / 100
+        settling = BOUND_SECONDS + (context.service.settings.settle_ms or 0) / 100
         context.deadline = time.monotonic() + context.cell.timeout + 2 * settling
 
     def finish(self, capture: Capture) -> Capture:
         """Adds the service's effects."""
-        self._context.service.hang_up()  # what it logs of a close belongs to this cell
+        self._kept.service.hang_up()  # what it logs of a close belongs to this cell
         self._allow_probes_their_time()
         if not (found := self._kept.effects.after()):
             return capture
-        if unmatched := [probe.name for probe in self._kept.effects.every if probe.is_unmatched]:
-            self._context.doubt = doubts.with_unmatched(self._context.doubt, unmatched)
+        self._context.remarks += [Remark(Kind.UNMATCHED, p.name) for p in self._kept.effects.every if p.is_unmatched]
         own = {f"{key} (reported)" if key in found else key: value for key, value in capture.effects.items()}
         return capture._replace(effects={**own, **found}, probes=(*capture.probes, *found))
 
@@ -138,7 +137,7 @@ def _bring_up(kept: _Kept, is_stateless: bool) -> None:
         service.forget()
         kept.effects.is_current = False
     try:
-        service.boot_or_break(service.spec.get("ready", {}).get("timeout_secs", context.cell.timeout))
+        service.boot_or_break(service.settings.ready.timeout_secs or context.cell.timeout)
     except (Broken, Unrunnable) as problem:
         kept.failure = problem  # or each of its cells would wait for the same failure
         raise

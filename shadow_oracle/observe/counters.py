@@ -31,16 +31,16 @@ class Counters(Probe):
         numbers, declared = ({}, set()) if body is None else self._numbers(body)
         self.latest = {path: number for path, number in numbers.items() if self._keeps(_names(path))}
         matched = self.latest or any(self._keeps([name]) for name in declared)
-        self.is_unmatched = bool(numbers or declared) and not matched and not self.spec.get("optional")
+        self.is_unmatched = bool(numbers or declared) and not matched and not self.spec.optional
 
     def _numbers(self, body: Json) -> tuple[Numbers, set[str]]:
-        if self.spec["as"] == "prometheus":
+        if self.spec.view == "prometheus":
             exposition = prometheus.parse(body_text(body))
             return {(series,): number for series, number in exposition.samples.items()}, exposition.names()
         try:
             document = self._part(body)
         except LookupError:
-            if "pointer" in self.spec or not isinstance(body, str) or body.lstrip().startswith(("{", "[", "<")):
+            if self.spec.pointer is not None or not isinstance(body, str) or body.lstrip().startswith(("{", "[", "<")):
                 raise
             numbers, is_empty = views.numbers_in_text(body), not body.strip()
         else:

@@ -5,11 +5,11 @@ only look: first before the cell, and last after it.
 """
 
 import time
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 from shadow_oracle.model.errors import Broken, listing
 from shadow_oracle.model.exactjson import Json, same
+from shadow_oracle.model.settings import ProbeSpec
 from shadow_oracle.observe.probes import Items, Probe, Tail
 from shadow_oracle.sandbox.services.service import PATIENCE_SECONDS, Service
 
@@ -17,13 +17,13 @@ BOUND_SECONDS = 3.0  # or ten times `settle_ms`, if that is longer
 Readings = dict[str, Json]
 
 
-def make_probe(name: str, spec: Mapping[str, Any], service: Service) -> Probe:
-    view = spec.get("as", "appended" if "stream" in spec else "value")
+def make_probe(name: str, spec: ProbeSpec, service: Service) -> Probe:
+    view = spec.view
     if view == "value":
         return Probe(name, spec, service)
     if view == "appended":
-        is_text = "stream" in spec or not spec.get("file", ".json").endswith(".json")
-        return (Tail if is_text and "pointer" not in spec else Items)(name, spec, service)
+        is_text = spec.stream is not None or not (spec.file or ".json").endswith(".json")
+        return (Tail if is_text and spec.pointer is None else Items)(name, spec, service)
     from shadow_oracle.observe.counters import Counters
 
     return Counters(name, spec, service)
@@ -32,12 +32,12 @@ def make_probe(name: str, spec: Mapping[str, Any], service: Service) -> Probe:
 class Effects:
     def __init__(self, service: Service) -> None:
         self.service = service
-        every = [make_probe(name, spec, service) for name, spec in service.spec.get("effects", {}).items()]
+        every = [make_probe(name, spec, service) for name, spec in service.settings.probes.items()]
         self.every = every
-        self._last = [probe for probe in every if probe.spec.get("after_stop")]
+        self._last = [probe for probe in every if probe.spec.after_stop]
         self._asking = [probe for probe in every if probe.asks and probe not in self._last]
         self._looking = [probe for probe in every if not probe.asks and probe not in self._last]
-        self._settle: float | None = service.spec["settle_ms"] / 1000 if "settle_ms" in service.spec else None
+        self._settle: float | None = None if service.settings.settle_ms is None else service.settings.settle_ms / 1000
         self.is_current = False  # the baselines are the readings that the last cell ended with
         # The present cell's own: its rules, and a view of its files.
         self.under_rules: Callable[[Readings], Json] = lambda readings: readings
@@ -51,7 +51,9 @@ class Effects:
             service.rest()
             self._take_baselines(asking, settle=bool(self._settle))
             service.asked = True
-        looking = [p for p in self.every if not p.asks and p.has_baseline and not (with_boot and "file" in p.spec)]
+        looking = [
+            p for p in self.every if not p.asks and p.has_baseline and not (with_boot and p.spec.file is not None)
+        ]
         if looking and (service.asked or not self.is_current):
             service.rest()
             self._take_baselines(looking, settle=service.asked or bool(self._settle))
@@ -80,7 +82,7 @@ class Effects:
             if service.is_up:
                 service.stop()
             found |= _read(self._last)
-        owes_no_file = not service.boots or service.context.cell.driver.name == "boot"  # nothing was asked of it
+        owes_no_file = not service.boots or service.context.cell.driver.only_boots
         for probe in self.every:
             if probe.name in found:
                 probe.check(as_baseline=owes_no_file)

@@ -2,8 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
 from shadow_oracle.model import pointer
 from shadow_oracle.model.capture import body_text
@@ -11,6 +10,7 @@ from shadow_oracle.model.errors import Broken
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.limits import MIB, STORED_BYTES
 from shadow_oracle.model.patterns import compiled
+from shadow_oracle.model.settings import ProbeSpec
 from shadow_oracle.model.text import decode, is_sealed
 from shadow_oracle.sandbox import alarms
 from shadow_oracle.sandbox.filetree import read_content
@@ -27,10 +27,10 @@ class Probe:
     has_baseline = False
     is_unmatched = False  # `only` and `except` left nothing of its latest reading
 
-    def __init__(self, name: str, spec: Mapping[str, Any], service: Service) -> None:
+    def __init__(self, name: str, spec: ProbeSpec, service: Service) -> None:
         self.name, self.spec, self.service = name, spec, service
-        self.asks = "get" in spec or "run" in spec  # reading it may itself have effects
-        self.paths = [service.context.path_of(spec["file"])] if "file" in spec else service.output.paths
+        self.asks = spec.get is not None or spec.run is not None  # reading it may itself have effects
+        self.paths = [service.context.path_of(spec.file)] if spec.file is not None else service.output.paths
         self._flaw: str | None = None  # why the latest reading failed; the next may not
         self._lack: str | None = None  # what the latest reading did not find, which a baseline need not
         self.latest: Json = None
@@ -57,26 +57,26 @@ class Probe:
     def check(self, as_baseline: bool = False) -> None:
         """Raises unless the latest reading can be recorded."""
         if flaw := self._flaw or (None if as_baseline else self._lack):
-            source = self.spec.get("get") or self.spec.get("file") or ("its command" if self.asks else "the output")
+            source = self.spec.get or self.spec.file or ("its command" if self.asks else "the output")
             raise Broken(f'the probe "{self.name}" cannot read {source}: {flaw}')
 
     def _source(self) -> Json:
         """A body: text, or a decoded value. None for a file that is not there."""
         spec, service = self.spec, self.service
-        if "get" in spec:
-            keys = {key: spec[key] for key in ("headers", "port", "tls") if key in spec}
+        if spec.get is not None:
+            keys = {"headers": list(spec.headers), "port": spec.port, "tls": spec.tls}
             try:
-                form = service.request(service.context.fill({**keys, "path": spec["get"]}))
+                form = service.request(service.context.fill({**keys, "path": spec.get}))
             except Broken as problem:
                 raise Broken(f'the probe "{self.name}" cannot be read: {problem}') from None
             if "transport" in form or not (isinstance(form["status"], int) and 200 <= form["status"] < 300):
                 raise ValueError(f"it answered {steps.describe(form)} {form.get('transport', '')}".strip())
             return form["body"]
-        if "run" in spec:
-            status, stdout, stderr = service.run(service.context.fill(spec["run"]))
+        if spec.run is not None:
+            status, stdout, stderr = service.run(service.context.fill(spec.run))
             if status != 0:
                 raise ValueError(f"it ended with {status} {stderr.text().strip()[-300:]}".strip())
-            if isinstance(spec["run"], str) and alarms.hides_failed_start(stderr.text()):
+            if isinstance(spec.run, str) and alarms.hides_failed_start(stderr.text()):
                 raise ValueError(f"a command in it could not start: {stderr.text().strip()[-300:]}")
             return stdout.value()
         if not os.path.exists(self.paths[0]):
@@ -88,29 +88,29 @@ class Probe:
         return first + more[0] if more and isinstance(first, str) and isinstance(more[0], str) else first
 
     def _note_lack(self, what: str = "it does not exist") -> None:
-        if not self.spec.get("optional"):
+        if not self.spec.optional:
             self._lack = f"{what} (if that may be so, set `optional: true`)"
 
     def _part(self, body: Json) -> Json:
         """The JSON that `pointer` names, or the whole document."""
         document = steps.document(body)
         try:
-            return pointer.resolve(document, self.spec.get("pointer", ""))
+            return pointer.resolve(document, self.spec.pointer or "")
         except LookupError:
-            raise LookupError(f"it has nothing at {self.spec['pointer']}") from None
+            raise LookupError(f"it has nothing at {self.spec.pointer}") from None
 
     def _take(self, body: Json) -> None:
-        self.latest = {"json": self._part(body)} if "pointer" in self.spec and body is not None else body
+        self.latest = {"json": self._part(body)} if self.spec.pointer is not None and body is not None else body
 
     def _keeps(self, names: Iterable[str]) -> bool:
         names = list(names)
-        only, leave = self.spec.get("only"), self.spec.get("except")
+        only, leave = self.spec.only, self.spec.leave_out
         if only is not None and not any(map(compiled(only).search, names)):
             return False
         return leave is None or not any(map(compiled(leave).search, names))
 
     def _kept(self, items: list[Json]) -> list[Json]:
-        if "only" not in self.spec and "except" not in self.spec:
+        if self.spec.only is None and self.spec.leave_out is None:
             return items
         return [item for item in items if self._keeps([_item_text(item)])]
 
@@ -136,9 +136,9 @@ class Items(Probe):
     def _items(self, body: Json) -> list[Json]:
         if is_sealed(body):
             raise ValueError(TOO_MUCH)
-        if isinstance(body, dict) and "events" in body and "pointer" not in self.spec:
+        if isinstance(body, dict) and "events" in body and self.spec.pointer is None:
             return list(body["events"])
-        if isinstance(body, str) and "pointer" not in self.spec:
+        if isinstance(body, str) and self.spec.pointer is None:
             try:
                 items = _the_list(steps.document(body), alone=True)
             except LookupError:
@@ -172,7 +172,7 @@ class Tail(Probe):
 
     has_baseline = True
 
-    def __init__(self, name: str, spec: Mapping[str, Any], service: Service) -> None:
+    def __init__(self, name: str, spec: ProbeSpec, service: Service) -> None:
         super().__init__(name, spec, service)
         self._before = dict.fromkeys(self.paths, (0, b""))  # an offset, and the bytes just before it
         self._reached = dict(self._before)

@@ -1,6 +1,7 @@
 """`report.json`, which `show`, `accept` and `review` read back, and `results.tsv`."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
@@ -14,6 +15,7 @@ from shadow_oracle.report.wording import place, selection_notice
 
 FORMAT = 1
 _PASSED = '"verdict":"PASS","classes":[],"reason":null,"entries":[],"differences":[]'
+_TRAITS_IN_NOTES = {"bytes differ": "bytes", "from character": "excerpt", "it is owed, and has left": "retired"}
 _PLAIN_FIELDS = ("entries", "stale", "extra", "unused_rules", "evidence", "problems", "warnings", "command")
 
 
@@ -84,6 +86,7 @@ def _report(stored: Json) -> Report:
         return {name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()}
 
     def cell(fields: dict[str, Json]) -> CellResult:
+        fields = _as_written_today(fields)
         differences = [Difference(item.pop("class"), **item) for item in fields["differences"]]
         return CellResult(**tupled({**fields, "verdict": Verdict(fields["verdict"]), "differences": differences}))
 
@@ -100,6 +103,17 @@ def _report(stored: Json) -> Report:
     _check_shape(report)
     _check_sums(report)
     return report
+
+
+def _as_written_today(cell: dict[str, Json]) -> dict[str, Json]:
+    """Version 0.1 said these things only in its notes."""
+    if "entries_off" in cell or not cell["differences"]:
+        return cell
+    for difference in cell["differences"]:
+        traits = (trait for words, trait in _TRAITS_IN_NOTES.items() if difference["note"].startswith(words))
+        difference["trait"] = next(traits, "")
+    off = [found[1] for note in cell.get("notes", ()) if (found := re.match(r'entry "(.*?)" is off: ', note))]
+    return {**cell, "entries_off": off}
 
 
 def _check_shape(report: Report) -> None:

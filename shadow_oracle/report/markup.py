@@ -1,11 +1,13 @@
-"""Users' text for HTML and XML. The `html` and `xml` modules would cost more to import than a report does to write."""
+"""Users' text for HTML and XML."""
+
+import html
 
 from shadow_oracle.report.wording import visible
 
 
 def escaped(text: str) -> str:
     """Good in content and in a double-quoted attribute, with no character that XML forbids."""
-    return visible(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace('"', "&quot;")
+    return html.escape(visible(text), quote=False).replace('"', "&quot;")
 
 
 def all_escaped(texts: list[str]) -> list[str]:

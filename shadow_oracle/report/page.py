@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from itertools import islice
 from operator import attrgetter
 
-from shadow_oracle.model.classes import CRITICAL, listing_order
 from shadow_oracle.model.exactjson import dumps, quote
+from shadow_oracle.model.observations import CRITICAL, listing_order
 from shadow_oracle.model.verdict import CellResult, Group, Report, Side
 from shadow_oracle.report import cards, selecting, wording
 from shadow_oracle.report.markup import escaped

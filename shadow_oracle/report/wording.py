@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from shadow_oracle.model import pointer
 from shadow_oracle.model.exactjson import Json, dumps
+from shadow_oracle.model.observations import declared
 from shadow_oracle.model.placeholders import shell_word
 from shadow_oracle.model.verdict import CellResult, Difference, Report, Side
 
@@ -38,7 +39,7 @@ def value_text(difference: Difference, value: Json) -> str:
 def is_bare(difference: Difference, value: Json) -> bool:
     """Text is shown as it is; inside JSON, a string keeps its quotes, since "1" is not 1."""
     bare = difference.line is not None or difference.class_ in ("headers", "status", "norm.rules")
-    return isinstance(value, str) and (bare or difference.note.startswith("bytes differ"))
+    return isinstance(value, str) and (bare or difference.trait == "bytes")
 
 
 def is_only_words(difference: Difference) -> bool:
@@ -47,7 +48,7 @@ def is_only_words(difference: Difference) -> bool:
 
 def place(difference: Difference) -> str:
     path = difference.path
-    if difference.class_ in ("headers", "effects.files", "norm.rules") and path.startswith("/"):
+    if declared(difference.class_).has_named_items and path.startswith("/"):
         path = " ".join(part for part in pointer.split(path) if part != "content" or difference.line is None)
     line = f"line {difference.line}" if difference.line is not None else ""
     return visible("  ".join(filter(None, (difference.class_, path, line))))

@@ -4,7 +4,8 @@ import os
 from collections.abc import Mapping
 
 from shadow_oracle.disk import which
-from shadow_oracle.model.cell import Binary, Settings
+from shadow_oracle.model.cell import Binary
+from shadow_oracle.model.settings import Settings
 
 UNUSED = "its `run` line does not use {{bin}}; write that where it runs the product"
 
@@ -19,12 +20,11 @@ def line_names_binary(line: str, binary: Binary, path: str) -> bool:
 
 def by_environment(settings: Settings, binary: Binary, env: Mapping[str, str | None]) -> str | None:
     """Whether `env` replaces every variable that tells this binary from another one."""
-    named = settings.config.get("binaries", {})
-    if not isinstance(own := named.get(binary.name), dict):
+    if (own := settings.binaries.get(binary.name)) is None:
         return None
-    for name, other in named.items():
-        if isinstance(other, dict) and all(own.get(key) == other.get(key) for key in ("command", "url", "argv0")):
-            mine, theirs = own.get("env", {}), other.get("env", {})
+    for name, other in settings.binaries.items():
+        if (own.command, own.url, own.argv0) == (other.command, other.url, other.argv0):
+            mine, theirs = own.env, other.env
             telling = sorted(key for key in mine.keys() | theirs.keys() if mine.get(key) != theirs.get(key))
             if telling and all(key in env for key in telling):
                 pair = " from ".join(sorted((binary.name, name)))

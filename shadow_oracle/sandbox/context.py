@@ -4,15 +4,18 @@ import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
-from shadow_oracle.model import doubts, placeholders
+from shadow_oracle.model import placeholders
 from shadow_oracle.model.capture import Capture
-from shadow_oracle.model.cell import Binary, Cell, Settings
+from shadow_oracle.model.cell import Binary, Cell
 from shadow_oracle.model.errors import Broken, Unrunnable
+from shadow_oracle.model.remarks import Kind, Remark
+from shadow_oracle.model.settings import Settings
 from shadow_oracle.model.text import encode
 from shadow_oracle.sandbox import alarms, bypass, process
 from shadow_oracle.sandbox.process import Child, Finished
+from shadow_oracle.sandbox.services.interface import RunningService
 from shadow_oracle.sandbox.site import Site
 
 if TYPE_CHECKING:
@@ -23,7 +26,7 @@ _FIXED = {"TZ": "UTC", "LANG": "C.UTF-8", "LC_ALL": "C.UTF-8"}
 
 
 def inherited_environment(settings: Settings) -> dict[str, str]:
-    names = ("PATH", *settings.config.get("pass_env", ()), *settings.config.get("secrets", ()))
+    names = ("PATH", *settings.pass_env, *settings.secrets)
     return {"PATH": os.defpath, **_FIXED, **{name: os.environ[name] for name in names if name in os.environ}}
 
 
@@ -35,10 +38,10 @@ class Context:
         self.site = site
         self.variables: dict[str, str] = {}  # placeholders that the driver gives a value
         self.counts: dict[str, int] = {}
-        self.service: Any = None  # the cell's running service, if it has one
+        self.service = cast(RunningService, None)  # set for a cell that has one, which a driver asks for with SERVICE
         self.mock: Any = None  # the mock upstream, if the cell uses it
         self.deadline = time.monotonic() + cell.timeout
-        self.doubt = ""  # see `model.doubts`
+        self.remarks: list[Remark] = []
         self._gave_out_binary = False
         self._inherited = inherited
         self._cleanups: ExitStack | None = None
@@ -66,7 +69,7 @@ class Context:
 
     def caution(self, why: str) -> None:
         """Tell the user that this cell may check less than it seems to. It changes no verdict."""
-        self.doubt = self.doubt or doubts.CAUTION + why
+        self.remarks.append(Remark(Kind.CAUTION, why))
 
     def port(self, name: str = "") -> int:
         """A free loopback port, the same one for the same name. It is masked where it stands as a port."""
@@ -119,11 +122,11 @@ class Context:
     def environment(self, extra: Environment = None) -> dict[str, str]:
         site = self.site
         env = {**self._inherited, "HOME": site.home, "TMPDIR": site.tmp, "PWD": site.work}
-        for layer in (self.settings.config.get("env"), self.binary.env):
+        for layer in (self.settings.env, self.binary.env):
             if layer:
                 env.update(self.fill(dict(layer)))
         if extra and (why := bypass.by_environment(self.settings, self.binary, extra)):
-            self.doubt = doubts.BYPASS + why
+            self.remarks.append(Remark(Kind.BYPASS, why))
         for name, value in (extra or {}).items():
             if value is None:
                 env.pop(name, None)
@@ -184,7 +187,7 @@ class Context:
             argv, stdin=block.get("stdin", b""), env=block.get("env"), cwd=block.get("cwd")
         )
         if in_shell and not self._could_reach_binary(block["run"], block.get("env")):
-            self.doubt = doubts.BYPASS + bypass.UNUSED
+            self.remarks.append(Remark(Kind.BYPASS, bypass.UNUSED))
         said = stderr.value()
         alarm = alarms.exit_alarm(status, in_shell)
         if alarm is None and said and isinstance(said, str):

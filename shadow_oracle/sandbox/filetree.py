@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from shadow_oracle.model import limits
-from shadow_oracle.model.cell import StagedFile
 from shadow_oracle.model.errors import Broken, Unrunnable
 from shadow_oracle.model.exactjson import Json
+from shadow_oracle.model.settings import StagedFile
 from shadow_oracle.model.text import Spool, encode
 
 STAGED_AT = (1577836800, 1577836800)  # 2020-01-01T00:00:00Z

@@ -221,6 +221,7 @@ class Pool(Generic[Result]):
     def _become_worker(self, parents_end: int, board: mmap.mmap) -> None:
         global _board
         _board = board
+        process.in_worker = True
         process.live_groups = memoryview(board)[_BOARD.size :].cast("i")
         gc.freeze()  # or each collection would copy the pages shared with the parent
         os.setsid()

@@ -1,4 +1,11 @@
-"""Starts processes and ends them, with all that they started. For use in a worker (see `pool`)."""
+"""The one process runner: it starts a process, moves its input and output, and ends it with all that it started.
+
+Each process gets a session of its own, so that one signal reaches whatever it forks. A run lasts until the process
+exits, and not until its pipes close, since something that it left in the background may hold them for ever.
+
+A worker (see `pool`) starts processes with `posix_spawn`, which is the fastest way, and has to change its own directory
+to do so. Anywhere else `subprocess` does it, and the caller's directory is left alone.
+"""
 
 import os
 import select
@@ -18,11 +25,15 @@ from shadow_oracle.model.text import Spool
 
 _CHUNK = 1 << 16
 _PIDFD_OPEN = 434
+_FOREGROUND_GRACE_SECONDS = 2.0
 _DEFAULT_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT, signal.SIGHUP)
 _spawning = allocate_lock()
 _spared: set[int] = set()
 # The process groups that are running. The pool shares this with the parent, who ends them if the worker dies.
 live_groups = memoryview(bytearray(256)).cast("i")
+in_worker = False
+
+Sink = Callable[[bytes], object]
 
 
 class Finished(NamedTuple):
@@ -30,19 +41,31 @@ class Finished(NamedTuple):
     stdout: Spool
     stderr: Spool
 
+    @property
+    def exit_code(self) -> int:
+        """Negative for a signal, as `subprocess` gives it."""
+        if isinstance(self.status, int):
+            return self.status
+        return -int(signal.Signals.__members__.get(self.status) or self.status.removeprefix("SIG"))
+
 
 def spawn(
-    argv: Sequence[str], env: Mapping[str, str], cwd: str, fds: Sequence[int | None], program: str | None = None
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    cwd: str,
+    fds: Sequence[int | None],
+    program: str | None = None,
+    in_foreground: bool = False,
 ) -> int:
-    """Start a process in a session of its own. `fds` are its stdin, stdout and stderr; None is /dev/null."""
+    """`fds` are its stdin, stdout and stderr; None is /dev/null. In the foreground it shares our terminal and files."""
     program = program or argv[0]
     try:
-        with _spawning:  # posix_spawn, the fastest way to start a process, has no argument for the directory
-            os.chdir(cwd)
+        with _spawning:
             try:
-                pid = _posix_spawn(program, argv, env, fds)
-            except NotImplementedError:
-                pid = _popen(program, argv, env, fds)
+                pid = _posix_spawn(program, argv, env, cwd, fds) if in_worker and not in_foreground else 0
+            except NotImplementedError:  # a Python that was built against an old C library, as conda's is
+                pid = 0
+            pid = pid or _popen(program, argv, env, cwd, fds, in_foreground)
             _swap_live_group(0, pid)
     except OSError as problem:
         hint = "; check its #! line" if os.path.isfile(program) and os.path.isdir(cwd) else ""
@@ -52,7 +75,8 @@ def spawn(
     return pid
 
 
-def _posix_spawn(program: str, argv: Sequence[str], env: Mapping[str, str], fds: Sequence[int | None]) -> int:
+def _posix_spawn(program: str, argv: Sequence[str], env: Mapping[str, str], cwd: str, fds: Sequence[int | None]) -> int:
+    os.chdir(cwd)
     actions = [
         (os.POSIX_SPAWN_OPEN, target, os.devnull, os.O_RDWR, 0) if fd is None else (os.POSIX_SPAWN_DUP2, fd, target)
         for target, fd in enumerate(fds)
@@ -62,14 +86,23 @@ def _posix_spawn(program: str, argv: Sequence[str], env: Mapping[str, str], fds:
     )
 
 
-def _popen(program: str, argv: Sequence[str], env: Mapping[str, str], fds: Sequence[int | None]) -> int:
-    """For a Python that was built against an old C library, as conda's is: its posix_spawn cannot start a session."""
+def _popen(
+    program: str, argv: Sequence[str], env: Mapping[str, str], cwd: str, fds: Sequence[int | None], in_foreground: bool
+) -> int:
     import subprocess
 
     stdin, stdout, stderr = (subprocess.DEVNULL if fd is None else fd for fd in fds)
     path = program if os.sep in program else which(program) or program
     child = subprocess.Popen(
-        argv, executable=path, stdin=stdin, stdout=stdout, stderr=stderr, env=env, start_new_session=True
+        argv,
+        executable=path,
+        stdin=stdin,
+        stdout=stdout,
+        stderr=stderr,
+        env=env,
+        cwd=cwd,
+        start_new_session=not in_foreground,
+        close_fds=not in_foreground,
     )
     child.returncode = 0  # or the object, once dropped, would take the exit status that `Child` waits for
     return child.pid
@@ -113,8 +146,8 @@ def _status(wait_status: int) -> int | str:
 class Child:
     """A process that `spawn` started."""
 
-    def __init__(self, pid: int) -> None:
-        self.pid = pid
+    def __init__(self, pid: int, leads_group: bool = True) -> None:
+        self.pid, self._leads_group = pid, leads_group
         self.status: int | str | None = None
         self._ended = False
         self.exit_fd = _exit_fd(pid)
@@ -135,13 +168,19 @@ class Child:
                 waiter.poll(left * 1000)
         return self.status
 
+    def _signal(self, number: int) -> None:
+        if self._leads_group:
+            signal_group(self.pid, number)
+        elif self.poll() is None:
+            os.kill(self.pid, number)
+
     def end(self, grace: float = 0) -> int | str:
         """End its whole group: at once, or with SIGTERM and `grace` seconds to act on it."""
         if not self._ended:
             if grace and self.poll() is None:
-                signal_group(self.pid, signal.SIGTERM)
+                self._signal(signal.SIGTERM)
                 self.wait(grace)
-            signal_group(self.pid, signal.SIGKILL)
+            self._signal(signal.SIGKILL)
             self._ended = True
             _swap_live_group(self.pid, 0)
             if self.exit_fd is not None:
@@ -159,39 +198,62 @@ def run(
     stdin: bytes,
     seconds: float,
     program: str | None = None,
+    *,
+    on_stdout: Sink | None = None,
+    on_stderr: Sink | None = None,
+    in_foreground: bool = False,
 ) -> Finished:
-    """Run to its exit, not to the end of its output: a child left holding the pipes is ended, not waited for."""
+    """Run to its exit. Raises `TimeoutError` with its last output, and `Broken` if it cannot be started.
+
+    A stream that is given a function goes to that, and is not kept. In the foreground, stdin and stderr are our own.
+    """
     out_read, out_write = os.pipe()
     err_read, err_write = os.pipe()
     in_read, in_write = os.pipe() if stdin else (None, None)
-    spools = {out_read: Spool(), err_read: Spool()}
+    stdout, stderr = Spool(), Spool()
+    sinks = {out_read: on_stdout or stdout.write, err_read: on_stderr or stderr.write}
     mine = [out_read, err_read] if in_write is None else [out_read, err_read, in_write]
     try:
         try:
-            child = Child(spawn(argv, env, cwd, (in_read, out_write, err_write), program))
+            fds = (0, out_write, 2) if in_foreground else (in_read, out_write, err_write)
+            child = Child(spawn(argv, env, cwd, fds, program, in_foreground), not in_foreground)
         finally:
             for fd in (in_read, out_write, err_write):
                 if fd is not None:
                     os.close(fd)
         try:
-            still_open = _pump(child, spools, mine, stdin, time.monotonic() + seconds)
+            still_open = _pump(child, sinks, mine, stdin, time.monotonic() + seconds)
         finally:
-            status = child.end()
+            status = child.end(_FOREGROUND_GRACE_SECONDS if in_foreground else 0)
         if still_open is None:
-            raise TimeoutError((spools[err_read].bytes() or spools[out_read].bytes())[-400:].decode(errors="replace"))
+            raise TimeoutError((stderr.bytes() or stdout.bytes())[-400:].decode(errors="replace"))
         for fd in still_open:
-            _drain(fd, spools[fd])
-        return Finished(status, spools[out_read], spools[err_read])
+            _drain(fd, sinks[fd])
+        return Finished(status, stdout, stderr)
     finally:
         for fd in mine:
             os.close(fd)
 
 
-def _pump(child: Child, spools: dict[int, Spool], mine: list[int], stdin: bytes, deadline: float) -> set[int] | None:
+def run_command(
+    command: str | Sequence[str],
+    cwd: str,
+    seconds: float,
+    env: Mapping[str, str] | None = None,
+    *,
+    on_stdout: Sink | None = None,
+    on_stderr: Sink | None = None,
+) -> Finished:
+    """`run` for a shell line or a tool that is no part of a cell, such as a build. By default in our environment."""
+    argv = ["/bin/sh", "-c", command] if isinstance(command, str) else command
+    return run(argv, os.environ if env is None else env, cwd, b"", seconds, on_stdout=on_stdout, on_stderr=on_stderr)
+
+
+def _pump(child: Child, sinks: dict[int, Sink], mine: list[int], stdin: bytes, deadline: float) -> set[int] | None:
     """Move bytes until the child exits. Gives the pipes that have not ended, or None on a timeout."""
     waiter = select.poll()
-    still_open = set(spools)
-    for fd in spools:
+    still_open = set(sinks)
+    for fd in sinks:
         waiter.register(fd, select.POLLIN)
     unsent = memoryview(stdin)
     if stdin:
@@ -203,11 +265,11 @@ def _pump(child: Child, spools: dict[int, Spool], mine: list[int], stdin: bytes,
     while not exited:
         if (left := deadline - time.monotonic()) <= 0:
             return None
-        pause = left * 1000 if child.exit_fd is not None else 20 if still_open else 1
+        pause = min(left, 3600) * 1000 if child.exit_fd is not None else 20 if still_open else 1
         for fd, event in waiter.poll(pause):
             if fd == child.exit_fd:
                 exited = True
-            elif fd not in spools:
+            elif fd not in sinks:
                 try:
                     unsent = unsent[os.write(fd, unsent[:_CHUNK]) :]
                 except BrokenPipeError:
@@ -216,7 +278,7 @@ def _pump(child: Child, spools: dict[int, Spool], mine: list[int], stdin: bytes,
                     waiter.unregister(fd)
                     os.close(mine.pop())
             elif event != select.POLLHUP and (chunk := os.read(fd, _CHUNK)):
-                spools[fd].write(chunk)
+                sinks[fd](chunk)
             else:
                 waiter.unregister(fd)
                 still_open.remove(fd)
@@ -225,13 +287,13 @@ def _pump(child: Child, spools: dict[int, Spool], mine: list[int], stdin: bytes,
     return still_open
 
 
-def _drain(fd: int, spool: Spool) -> None:
+def _drain(fd: int, sink: Sink) -> None:
     os.set_blocking(fd, False)
     with suppress(BlockingIOError):
         for _ in range(64):  # more than a pipe holds; a process that escaped its group may write for ever
             if not (chunk := os.read(fd, _CHUNK)):
                 break
-            spool.write(chunk)
+            sink(chunk)
 
 
 def spare(pid: int) -> None:

@@ -5,6 +5,7 @@ A site serves one cell, or all the cells of one boot of a shared service.
 
 import os
 import stat
+import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import Any
@@ -42,13 +43,10 @@ class Scratch:
     """The temporary directory of one run of one binary. Every site's path is of the same length."""
 
     def __init__(self, binary: Binary) -> None:
-        base = os.environ.get("TMPDIR", "")
-        base = os.path.realpath(base if os.path.isdir(base) else "/tmp")
-        self.path = os.path.join(base, f"shadow-{os.urandom(5).hex()}")
         try:
-            os.mkdir(self.path, 0o700)
+            self.path = os.path.realpath(tempfile.mkdtemp(prefix="shadow"))
         except OSError as problem:
-            raise ShadowError(f"cannot make a work directory in {base}: {problem.strerror}; set TMPDIR") from None
+            raise ShadowError(f"cannot make the directory {problem.filename}: {problem.strerror}; set TMPDIR") from None
         if os.geteuid() == 0:
             os.chmod(self.path, 0o711)  # a server that root starts may drop to another user
         self.program, self.launcher = self._launchers(binary)

@@ -9,10 +9,11 @@ from shadow_oracle.config import locate
 from shadow_oracle.config.product import load_product
 from shadow_oracle.config.rules import harness_rules
 from shadow_oracle.config.settings import load_settings
-from shadow_oracle.model.cell import Binary, Product, RuleSet, Settings
+from shadow_oracle.model.cell import Binary, Product, RuleSet
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.register import Register
 from shadow_oracle.model.secrets import Secrets
+from shadow_oracle.model.settings import Settings
 from shadow_oracle.report.wording import plural
 from shadow_oracle.sandbox.site import Scratch
 from shadow_oracle.search import builtin, commands, external
@@ -54,8 +55,8 @@ class Setting:
         for name in spec.fields.get("secrets", ()):
             if not os.environ.get(name) and not replaying:
                 raise spec.fields.error("secrets", f"{name} is not set; export it, or take it out of `secrets`")
-        names = [*settings.config.get("secrets", ()), *spec.fields.get("secrets", ())]
-        self.settings = settings._replace(config={**settings.config, "secrets": names})
+        names = [*settings.secrets, *spec.fields.get("secrets", ())]
+        self.settings = settings._replace(secrets=names)
         self.secrets = Secrets({name: os.environ.get(name, "") for name in names})
         sides = {"golden": request.golden, "candidate": request.candidate}
         self.binaries: dict[str, Binary] = {

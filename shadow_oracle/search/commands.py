@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -48,7 +47,7 @@ def check_installed(command: Command, folder: str, env: Mapping[str, str]) -> No
             return
         words = [word for word in found.groups() if word]
         asking = ["/bin/sh", "-c", 'command -v -- "$1"', "sh", words[0]]
-        is_there = subprocess.run(asking, cwd=folder, env=env, capture_output=True).returncode == 0
+        is_there = process.run_command(asking, folder, 60, env).status == 0
     else:
         words = list(command)
         is_there = "{{" in words[0] or _program(words[0], folder, env) is not None

@@ -5,9 +5,10 @@ import re
 from shadow_oracle.config.cells import CellReader
 from shadow_oracle.config.nodes import Node
 from shadow_oracle.model import exactjson, placeholders
-from shadow_oracle.model.cell import Cell, Settings
+from shadow_oracle.model.cell import Cell
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.exactjson import Json
+from shadow_oracle.model.settings import Settings
 from shadow_oracle.model.text import fingerprint
 from shadow_oracle.search.documents import Documents
 from shadow_oracle.search.inputs import Input, Space

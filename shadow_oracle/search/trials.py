@@ -6,7 +6,7 @@ from typing import NamedTuple
 from shadow_oracle.compare.cell import judge_cell
 from shadow_oracle.gate import cellrun, runner
 from shadow_oracle.gate.replay import refuse_one_server
-from shadow_oracle.model import doubts
+from shadow_oracle.model import remarks
 from shadow_oracle.model.capture import Capture, Outcome
 from shadow_oracle.model.cell import Binary, Cell, Product
 from shadow_oracle.model.errors import ShadowError
@@ -64,8 +64,8 @@ class Trials:
 
         outcomes = dict(runner.run_cells(self.product, binary, list(cells.values()), self.jobs, normalized))
         are_two = self.golden is None or self.golden.sha256 != self.candidate.sha256
-        if are_two and (why := doubts.bypass_in(*(outcome.detail for outcome in outcomes.values()))):
-            raise ShadowError(f"the spec's cell never runs {binary.name}: {why}")
+        if are_two and (why := remarks.texts(outcomes.values(), remarks.Kind.BYPASS)):
+            raise ShadowError(f"the spec's cell never runs {binary.name}: {why[0]}")
         return outcomes
 
     def _run(self, inputs: Sequence[Input]) -> list[Trial]:

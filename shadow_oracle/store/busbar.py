@@ -1,10 +1,19 @@
-"""Reads a recording that busbar-oracle wrote. It has no format number, no corpus table and no raw captures."""
+"""Reads a recording that busbar-oracle wrote. All that is particular to those is here.
+
+Such a recording has no format number, no corpus table and no raw captures. Its rows do not say what a cell's inputs
+were, so two of them are comparable only if they were made under the same harness revisions. A cell that it skipped is
+a gap by that fact alone, and every cell in its ledger is owed.
+"""
 
 import re
+from collections.abc import Mapping
+from typing import cast, get_args
 
 from shadow_oracle.model import exactjson
-from shadow_oracle.model.capture import Capture, as_body
+from shadow_oracle.model.capture import Capture, State, as_body
 from shadow_oracle.model.cell import CellInfo
+from shadow_oracle.model.errors import ShadowError
+from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.recorded import Row
 from shadow_oracle.store.recording import Recording
 
@@ -14,16 +23,32 @@ _EMPTY_EFFECTS: dict[str, object] = {"usage": {}, "metrics": {}, "stderr": "", "
 
 
 class BusbarRecording(Recording):
-    legacy = True
+    skips_are_gaps = True
+    lacks_inputs = "was written by busbar-oracle, under rules of its own"
+
+    def owes(self, cell_id: str) -> bool:
+        return True
+
+    def corpus_to_judge(self, candidate: Mapping[str, CellInfo]) -> dict[str, CellInfo]:
+        return {cell_id: info for cell_id, info in candidate.items() if cell_id in self.rows}
+
+    def revision_skew(self, other: Recording) -> str | None:
+        mine, theirs = _revisions(self.meta), _revisions(other.meta)
+        if mine == theirs and isinstance(other, BusbarRecording):
+            return None
+        return f"the recordings' revisions differ ({', '.join(sorted(rev[:12] for rev in mine ^ theirs))})"
+
+    def require_writable(self) -> None:
+        raise ShadowError(f"{self.path} was written by busbar-oracle, and can only be read by `shadow diff`")
 
     def _read_tables(self) -> None:
         rows: dict[str, Row] = {}
         for line, fields in self.table("ledger.tsv", escaped=False):
             cell_id, state, *said = [*fields, ""]
-            if not cell_id or state not in ("PASS", "SKIP", "FAIL"):
+            if not cell_id or state not in get_args(State):
                 raise self.corrupt("ledger.tsv", line, "this is not a ledger row")
             reason = {"SKIP": "absent-fixture", "FAIL": "broken"}.get(state, "")
-            rows[cell_id] = Row(cell_id, state, reason, "; ".join(filter(None, said)))
+            rows[cell_id] = Row(cell_id, cast(State, state), reason, "; ".join(filter(None, said)))
         self.rows = rows
         self.corpus = {cell_id: CellInfo(cell_id, cell_id.partition("|")[0]) for cell_id in rows}
 
@@ -47,3 +72,15 @@ class BusbarRecording(Recording):
         effects = {**_EMPTY_EFFECTS, **effects, **({"$unknown": cell} if cell else {})}
         applied = tuple(sorted({str(rule) for part in rules for rule in part}))
         return Capture(status, headers, body, effects, frames, probes=_PROBES, applied=applied)
+
+
+def _revisions(meta: Mapping[str, Json]) -> set[str]:
+    """Every harness revision that a recording's cells came from."""
+    parts: list[Json]
+    history: list[Json]
+    parts, history = (
+        meta[key] if isinstance(meta.get(key), list) else [] for key in ("merged_from", "harness_rev_history")
+    )
+    found = [meta.get("harness_rev"), meta.get("harness_rev_recorded"), *history]
+    found += [part.get("harness_rev") for part in parts if isinstance(part, dict)]
+    return {str(revision) for revision in found if revision}

@@ -29,7 +29,7 @@ def file_name(cell_id: str) -> str:
 
 
 def to_bytes(cell_id: str, capture: Capture, expect: Mapping[str, Json] | None = None, *, raw: bool = False) -> bytes:
-    """A raw capture keeps the product's key order, its draws and its counts. A normalized one has none of them."""
+    """A raw capture keeps the product's key order, generated values, counts and measurements."""
     members: list[tuple[str, Json]] = [
         ("id", cell_id),
         ("status", capture.status),
@@ -39,10 +39,14 @@ def to_bytes(cell_id: str, capture: Capture, expect: Mapping[str, Json] | None =
         ("applied", capture.applied),
     ]
     members += [(name, value) for name in _OPTIONAL if (value := getattr(capture, name)) is not None and value != ()]
+    if capture.observations_version > 1:
+        members.append(("observations_version", capture.observations_version))
+    if capture.observed:
+        members.append(("observed", capture.observed))
     if expect:
         members.append(("expect", expect))
     if raw:
-        members += [("counts", capture.counts), ("draws", capture.draws)]
+        members += [("counts", capture.counts), ("draws", capture.draws), ("measured", capture.measured)]
     text = ",\n".join([f'  "{name}": {_laid_out(value, "  ", raw)}' for name, value in members])
     return exactjson.to_bytes(f"{{\n{text}\n}}\n")
 
@@ -108,12 +112,14 @@ def from_bytes(data: bytes) -> tuple[str | None, Capture]:
 
 def _check_shapes(stored: dict[str, Json]) -> None:
     shapes: dict[str, tuple[type, type]] = {
-        **dict.fromkeys(("headers", "effects"), (dict, object)),
+        **dict.fromkeys(("headers", "effects", "observed", "measured"), (dict, object)),
         **dict.fromkeys(("probes", "applied", "optional"), (list, str)),
         **dict.fromkeys(("tolerances", "reference"), (list, dict)),
         "counts": (dict, int),
         "draws": (dict, str),
     }
+    if type(stored.get("observations_version", 1)) is not int:
+        raise ValueError('its "observations_version" is not a whole number')
     for name in stored.keys() & shapes.keys():
         value, (container, item) = stored[name], shapes[name]
         items = value.values() if isinstance(value, dict) else value

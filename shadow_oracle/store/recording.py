@@ -9,18 +9,20 @@ cells/       normalized captures          raw/   the same before the rules
 import os
 import zlib
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any, get_args
 
-from shadow_oracle.model import exactjson, tsv
-from shadow_oracle.model.capture import Capture
+from shadow_oracle.model import tsv
+from shadow_oracle.model.capture import Capture, State
 from shadow_oracle.model.cell import CellInfo
 from shadow_oracle.model.errors import REASONS, ShadowError
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.recorded import Row
-from shadow_oracle.store import cellfile
+from shadow_oracle.model.remarks import Kind, Remark
+from shadow_oracle.store import cellfile, tables
 
-FORMAT = 1
-CORPUS_COLUMNS = (*CellInfo._fields, "inputs", "checksum", "applied", "counts")
-_RESTORE = "restore it from version control, or record again"
+FORMAT = 2
+RESTORE = "restore it from version control, or record again"
 
 
 def is_recording(path: str) -> bool:
@@ -38,33 +40,10 @@ def checksum(data: bytes) -> str:
     return f"{zlib.crc32(data):08x}"
 
 
-def open_recording(path: str) -> "Recording":
-    if not is_recording(path):
-        state = "has no meta.json or no ledger.tsv" if os.path.isdir(path) else "is not a directory"
-        raise ShadowError(f"{path} {state}, so it is not a recording; make one with `shadow record`")
-    try:
-        with open(os.path.join(path, "meta.json"), "rb") as file:
-            meta = exactjson.loads(file.read().decode("utf-8-sig"))
-        if not isinstance(meta, dict):
-            raise ValueError("it is not an object")
-    except ValueError as problem:
-        raise ShadowError(f"{path}/meta.json is corrupt ({problem}); {_RESTORE}") from None
-    if "format" not in meta and not os.path.exists(os.path.join(path, "corpus.tsv")):
-        from shadow_oracle.store.busbar import BusbarRecording
-
-        return BusbarRecording(path, meta)
-    if type(meta.get("format")) is not int or meta["format"] < 1:
-        raise ShadowError(f"{path}/meta.json is corrupt (it has no valid format number); {_RESTORE}")
-    if meta["format"] > FORMAT:
-        raise ShadowError(
-            f"{path} is in format {meta['format']}, which is newer than this version reads (format {FORMAT}); "
-            "upgrade shadow-oracle"
-        )
-    return Recording(path, meta)
-
-
 class Recording:
-    legacy = False
+    skips_are_gaps = False
+    # If its rows do not say what each cell's inputs were: in words, why it cannot be held to today's data.
+    lacks_inputs: str | None = None
 
     def __init__(self, path: str, meta: dict[str, Json]) -> None:
         self.path = path
@@ -80,40 +59,79 @@ class Recording:
                     if not line.isspace():
                         yield number, tsv.fields(line) if escaped else line.rstrip("\r\n").split("\t")
         except (OSError, UnicodeDecodeError) as problem:
-            raise ShadowError(f"{self.path}/{name} cannot be read ({problem}); {_RESTORE}") from None
+            raise ShadowError(f"{self.path}/{name} cannot be read ({problem}); {RESTORE}") from None
 
     def corrupt(self, name: str, line: int, what: str) -> ShadowError:
-        return ShadowError(f"{self.path}/{name}:{line}: {what}, so the recording is corrupt; {_RESTORE}")
+        return ShadowError(f"{self.path}/{name}:{line}: {what}, so the recording is corrupt; {RESTORE}")
 
-    def _read_tables(self) -> None:
-        ledger: dict[str, list[str]] = {}
-        for line, fields in self.table("ledger.tsv"):
-            fields += [""] * (4 - len(fields))  # an editor may have trimmed the trailing tabs
-            if len(fields) > 4 or fields[1] not in ("PASS", "SKIP", "FAIL") or fields[0] in ledger or not fields[0]:
-                raise self.corrupt("ledger.tsv", line, "this is not one cell's only row")
+    def _read_ledger(self) -> dict[str, list[Any]]:
+        ledger: dict[str, list[Any]] = {}
+        for line, fields in self._rows_of("ledger.tsv", 4):
+            if fields[1] not in get_args(State):
+                raise self.corrupt("ledger.tsv", line, f'"{fields[1]}" is not PASS, SKIP or FAIL')
             if fields[1] == "SKIP" and fields[2] not in REASONS:
                 raise self.corrupt("ledger.tsv", line, f'"{fields[2]}" is not a reason for not running')
             ledger[fields[0]] = fields
+        return ledger
+
+    def _rows_of(self, name: str, columns: int) -> Iterator[tuple[int, list[str]]]:
+        """Each has all its columns, and begins with the id of a cell that no other row has."""
+        lines: dict[str, int] = {}
+        for line, fields in self.table(name):
+            if len(fields) > columns or not fields[0]:
+                raise self.corrupt(name, line, f"a row is a cell's id and at most {columns - 1} more fields")
+            if line == 1 and fields[:2] == ["id", "family"]:
+                continue
+            if lines.setdefault(fields[0], line) != line:
+                raise self.corrupt(name, line, f'"{fields[0]}" is already on line {lines[fields[0]]}')
+            yield line, fields + [""] * (columns - len(fields))  # an editor may have trimmed the trailing tabs
+
+    def _read_tables(self) -> None:
+        ledger = self._read_ledger()
         corpus: dict[str, CellInfo] = {}
         rows: dict[str, Row] = {}
-        for line, fields in self.table("corpus.tsv"):
-            if line == 1 and tuple(fields) == CORPUS_COLUMNS:
-                continue
-            fields += [""] * (len(CORPUS_COLUMNS) - len(fields))
-            if (
-                len(fields) > len(CORPUS_COLUMNS)
-                or fields[3] not in ("3", "10")
-                or fields[0] in corpus
-                or not fields[0]
-            ):
-                raise self.corrupt("corpus.tsv", line, "this is not one cell's only row")
+        for line, fields in self._rows_of("corpus.tsv", len(tables.CORPUS_COLUMNS)):
             cell_id = fields[0]
+            if fields[3] not in ("3", "10"):
+                raise self.corrupt("corpus.tsv", line, f'"{fields[3]}" is not the weight of a body')
             corpus[cell_id] = CellInfo(cell_id, fields[1], fields[2], int(fields[3]), bool(fields[4]), fields[5])
             if cell_id in ledger:
-                rows[cell_id] = Row(*ledger.pop(cell_id), *fields[6:])
+                try:
+                    rows[cell_id] = Row._make((*ledger.pop(cell_id), *fields[6:8], *tables.listed_values(*fields[8:])))
+                except ValueError:
+                    raise self.corrupt("corpus.tsv", line, "its counts or remarks cannot be read") from None
         if ledger or len(corpus) != self.meta.get("corpus", len(corpus)):
             raise self.corrupt("corpus.tsv", len(corpus) + 1, "it has lost or gained cells")
+        if self.meta["format"] == 1:
+            rows = {cell_id: self._migrated(row) for cell_id, row in rows.items()}
         self.corpus, self.rows = corpus, rows
+
+    def _migrated(self, row: Row) -> Row:
+        """With the remarks that format 1 left to be worked out from the cell's file."""
+        row = tables.from_format_1(row)
+        with suppress(ValueError):  # a corrupt file is reported when its cell is judged
+            if row.has_capture and (data := self.read(row.id)) is not None:
+                return row._replace(remarks=row.remarks + self.parse(row.id, data).remarks())
+        return row
+
+    def owes(self, cell_id: str) -> bool:
+        return self.rows[cell_id].state == "PASS"
+
+    def corpus_to_judge(self, candidate: Mapping[str, CellInfo]) -> dict[str, CellInfo]:
+        """As a golden, with no data directory. The stricter weight holds, so an edit cannot lighten its promise."""
+        return {
+            cell_id: info._replace(body_weight=old.body_weight)
+            if (old := self.corpus.get(cell_id)) and old.body_weight > info.body_weight
+            else info
+            for cell_id, info in candidate.items()
+        }
+
+    def revision_skew(self, other: "Recording") -> str | None:
+        """Where one of two recordings `lacks_inputs`: why they are not comparable as wholes, if they are not."""
+        return other.revision_skew(self) if other.lacks_inputs else None
+
+    def require_writable(self) -> None:
+        """Refuses a recording that this tool can read, but cannot add to or rebuild."""
 
     @property
     def has_raw(self) -> bool:
@@ -138,15 +156,16 @@ class Recording:
             os.close(fd)
 
     def as_written(self, cell_id: str) -> bytes | None:
-        data = self.read(cell_id)
-        return data if data is not None and checksum(data) == self.rows[cell_id].checksum else None
+        row = self.rows[cell_id]
+        data = None if Remark(Kind.MISMATCH) in row.remarks else self.read(cell_id)
+        return data if data is not None and checksum(data) == row.checksum else None
 
     def capture(self, cell_id: str, folder: str = "cells") -> Capture | None:
         data = self.read(cell_id, folder)
         try:
             return None if data is None else self.parse(cell_id, data)
         except ValueError as problem:
-            raise ShadowError(f"{self.file(cell_id, folder)} is corrupt ({problem}); {_RESTORE}") from None
+            raise ShadowError(f"{self.file(cell_id, folder)} is corrupt ({problem}); {RESTORE}") from None
 
     def raw(self, cell_id: str) -> Capture | None:
         return self.capture(cell_id, "raw")

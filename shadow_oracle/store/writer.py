@@ -12,7 +12,8 @@ from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.recorded import Row
 from shadow_oracle.store import cellfile
 from shadow_oracle.store.atomic import Staging, write_new
-from shadow_oracle.store.recording import CORPUS_COLUMNS, FORMAT, Recording, checksum
+from shadow_oracle.store.recording import FORMAT, Recording, checksum
+from shadow_oracle.store.tables import CORPUS_COLUMNS, corpus_fields
 
 _OWN_NAMES = frozenset({"meta.json", "ledger.tsv", "corpus.tsv", "cells", "raw", "signature.json", ".DS_Store"})
 
@@ -53,8 +54,8 @@ class RecordingWriter(Staging):
         write_new(f"{self.path}/cells/{name}", data)
         if raw is not None:
             write_new(f"{self.path}/raw/{name}", cellfile.to_bytes(row.id, raw, raw=True))
-        counts = "\n".join([f"{unit}={count}" for unit, count in sorted(capture.counts.items())])
-        return Row(*row[:5], checksum(data), "\n".join(capture.applied), counts)
+        counts, remarks = tuple(sorted(capture.counts.items())), row.remarks + capture.remarks()
+        return Row(*row[:5], checksum(data), capture.applied, counts, tuple(dict.fromkeys(remarks)))
 
     def read_cell(self, cell_id: str) -> Capture:
         with open(f"{self.path}/cells/{cellfile.file_name(cell_id)}", "rb") as file:
@@ -80,15 +81,7 @@ class RecordingWriter(Staging):
                 row = rows.get(cell.id)
                 if row is not None:
                     ledger.write(tsv.row(row[:4]))
-                described = (
-                    cell.id,
-                    cell.family,
-                    cell.plane,
-                    str(cell.body_weight),
-                    ("yes" if cell.reference else ""),
-                    cell.unit,
-                )
-                table.write(tsv.row((*described, *(row[4:] if row else ("",) * 4))))
+                table.write(tsv.row(corpus_fields(cell, row)))
                 listed += 1
         with os.scandir(f"{self.path}/raw") as entries:
             if next(entries, None) is None:
@@ -96,6 +89,7 @@ class RecordingWriter(Staging):
         for name in self._users_own:
             _copy(os.path.join(self.target, name), os.path.join(self.path, name))
         whole = {"format": FORMAT, **meta, "corpus": listed, "recorded": len(rows)}
+        whole["format"] = FORMAT  # `meta` may have come from a recording in an older one
         write_new(f"{self.path}/meta.json", exactjson.to_bytes(exactjson.pretty(whole) + "\n"))
         self.commit()
 

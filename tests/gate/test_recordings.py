@@ -111,7 +111,7 @@ def test_update_does_not_forget_a_cell_that_left_the_corpus(recorded):
         ("corpus.tsv", None, 3, "corpus.tsv cannot be read"),
         ("meta.json", lambda data: b"{", 3, "meta.json is corrupt"),
         ("meta.json", None, 3, "is not a recording"),
-        ("meta.json", lambda data: data.replace(b'"format": 1', b'"format": 2'), 3, "upgrade shadow-oracle"),
+        ("meta.json", lambda data: data.replace(b'"format": 2', b'"format": 99'), 3, "upgrade shadow-oracle"),
     ],
 )
 def test_a_recording_damaged_alike_on_both_sides_never_passes(recorded, name, damage, code, message):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from shadow_oracle.config import nodes
 from shadow_oracle.model import exactjson, placeholders
-from shadow_oracle.model.cell import Settings
+from shadow_oracle.model.settings import Settings
 from shadow_oracle.search.documents import Documents
 from shadow_oracle.search.domains import Integers, Texts
 from shadow_oracle.search.inputs import INPUTS, read_space

@@ -1,6 +1,5 @@
 """What a cell asks for: its modules, each with the calls to make on it. Nothing is compiled or run here."""
 
-import codecs
 import os
 from collections import Counter
 from collections.abc import Mapping
@@ -10,7 +9,7 @@ from shadow_drivers.wasm import reference, vectors, wast
 from shadow_drivers.wasm.reference import Module
 from shadow_drivers.wasm.values import Mistake, Signature
 from shadow_drivers.wasm.vectors import Call
-from shadow_oracle.driver import Unrunnable, suggest
+from shadow_oracle.driver import Unrunnable, decode_file, suggest
 
 MOST_MODULE_BYTES = 64 << 20
 
@@ -55,9 +54,7 @@ def _read(path: str) -> str | bytes:
     if content.startswith(b"\0asm"):
         return content
     try:
-        text = content.decode(
-            "utf-16" if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-        )
+        text = decode_file(content)
     except UnicodeDecodeError:
         raise Mistake("it is neither a wasm binary nor UTF-8 text") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")

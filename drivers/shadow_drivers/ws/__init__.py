@@ -114,7 +114,7 @@ def _converse(
     response = parser.message
     capture = http_api.response_capture(session, http_api.message_form(response))
     if response.status != 101:
-        if session.get("script") and "status" not in context.cell.definition.get("expect", {}):
+        if session.get("script") and "status" not in context.cell.options.expect:
             context.caution(f"the upgrade was refused with {response.status}, so the `script` did not run")
         return capture._replace(ws={"accept_ok": False, "close": None, "frames": []})
 

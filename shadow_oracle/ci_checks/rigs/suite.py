@@ -1,13 +1,11 @@
 """One external suite: run it if it has a command, read its results, and give it a verdict."""
 
 import os
-import signal
-import subprocess
+import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from shadow_oracle.ci_checks.rigs import formats
 from shadow_oracle.ci_checks.rigs.config import RIG_SECONDS, Rigs
@@ -20,7 +18,7 @@ from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.patterns import compiled
 from shadow_oracle.model.text import decode
 from shadow_oracle.report.wording import plural
-from shadow_oracle.sandbox.process import signal_group
+from shadow_oracle.sandbox import process
 
 _SKIP_CODES = (66, 77)  # how suites commonly say that all of them was skipped
 
@@ -147,12 +145,8 @@ def _run_and_read(rig: Fields, rigs: Rigs) -> tuple[Results, int]:
     before = {path: _stamp(path) for pattern in rig.get("results", ()) for path in rigs.files(pattern)}
     with tempfile.NamedTemporaryFile(prefix="shadow-rig-") as output:
         # A suite's own talk goes to stderr, which leaves stdout to the ledger.
-        status = _run(
-            rigs.fill(rig["run"]),
-            rigs.root,
-            2 if "results" in rig else output.fileno(),
-            rig.get("timeout_secs", RIG_SECONDS),
-        )
+        talk = sys.stderr.buffer if "results" in rig else output.file
+        status = _run(rigs.fill(rig["run"]), rigs.root, talk, rig.get("timeout_secs", RIG_SECONDS))
         try:
             if "results" not in rig:
                 return _read(rig, output.name, "its output"), status
@@ -165,14 +159,11 @@ def _run_and_read(rig: Fields, rigs: Rigs) -> tuple[Results, int]:
             raise Unreadable(f"{problem}{f' (its command exited {status})' if status != 0 else ''}") from None
 
 
-def _run(line: str, cwd: str, stdout: int, seconds: float) -> int:
-    child = subprocess.Popen(
-        ["/bin/sh", "-c", line], cwd=cwd, stdin=subprocess.DEVNULL, stdout=stdout, start_new_session=True
-    )
+def _run(line: str, cwd: str, stdout: IO[bytes], seconds: float) -> int:
+    def to(stream: IO[bytes]) -> process.Sink:
+        return lambda chunk: (stream.write(chunk), stream.flush())
+
     try:
-        with suppress(subprocess.TimeoutExpired):
-            return child.wait(seconds)
-        raise Unreadable(f"its command timed out after {seconds:g} s (timeout_secs)")
-    finally:
-        signal_group(child.pid, signal.SIGKILL)
-        child.wait()
+        return process.run_command(line, cwd, seconds, on_stdout=to(stdout), on_stderr=to(sys.stderr.buffer)).exit_code
+    except TimeoutError:
+        raise Unreadable(f"its command timed out after {seconds:g} s (timeout_secs)") from None

@@ -5,7 +5,7 @@ from shadow_oracle.cli import options, verdicts
 from shadow_oracle.config import locate
 from shadow_oracle.gate.judging import diff, report_directory
 from shadow_oracle.model.register import Register
-from shadow_oracle.store.recording import open_recording
+from shadow_oracle.store.opening import open_recording
 
 
 def configure(parser: options.Parser) -> None:

@@ -3,7 +3,7 @@ from argparse import Namespace
 from shadow_oracle.cli import console, options
 from shadow_oracle.report.wording import plural, visible
 from shadow_oracle.store import keys, signature
-from shadow_oracle.store.recording import open_recording
+from shadow_oracle.store.opening import open_recording
 
 
 def configure(parser: options.Parser) -> None:

@@ -1,6 +1,5 @@
 """Pairs the files of two corpus directories, and compares each pair by its format. It only ever reads."""
 
-import codecs
 import gc
 import os
 from collections.abc import Callable, Collection
@@ -10,6 +9,7 @@ from shadow_oracle.compare.corpus import values
 from shadow_oracle.compare.corpus.findings import Findings, Mismatch, Policy, Tolerance, matches
 from shadow_oracle.model import limits
 from shadow_oracle.model.errors import ShadowError, listing
+from shadow_oracle.model.text import decode_file
 
 BY_VALUE_BYTES = 1024 * limits.MIB  # both sides of such a file are held in memory
 FILES = 1_000_000
@@ -117,10 +117,8 @@ def _text(side: str, path: str) -> str:
         raise values.Malformed(side, f"larger than {BY_VALUE_BYTES >> 20} MiB, the most that is compared by value")
     with open(path, "rb") as file:
         data = file.read()
-    if not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-8", "surrogateescape").removeprefix("\ufeff")
     try:
-        return data.decode("utf-16")
+        return decode_file(data, "surrogateescape")
     except UnicodeDecodeError:
         raise values.Malformed(side, "it starts as UTF-16 and is not") from None
 

@@ -21,7 +21,7 @@ class CellMock:
 
     def __init__(self, context: Context, server: MockServer) -> None:
         self._context, self._server = context, server
-        self._scene = Scene(context.cell.definition.get("mock_control", OK))
+        self._scene = Scene(context.cell.options.mock_control or OK)
         self.url = server.addresses()["mock"]
 
     def begin(self) -> None:
@@ -40,7 +40,8 @@ class CellMock:
     def _settle(self) -> None:
         """A command has exited, so all that it sent is here. A service may send more after it has answered."""
         service, listener = self._context.service, self._server.listener
-        still = service.spec.get("settle_ms", SETTLE_MS) / 1000 if service else 0
+        settle_ms = service.settings.settle_ms if service else 0
+        still = (SETTLE_MS if settle_ms is None else settle_ms) / 1000
         limit = _SETTLE_LIMIT_SECONDS + 10 * still
         began = time.monotonic()
         while listener.settle(began, still, SESSION_END_SECONDS, began + limit - time.monotonic()):
@@ -63,7 +64,7 @@ def attach(context: Context, upstream: Upstream) -> Callable[[Capture], Capture]
         site.defer(started.listener.close)
         started.listener.start()
     server: MockServer = site.kept["mock"]
-    environment = " ".join([*context.settings.config.get("env", {}).values(), *context.binary.env.values()])
+    environment = " ".join([*context.settings.env.values(), *context.binary.env.values()])
     if TLS_ADDRESSES & {*context.cell.placeholders, *PLACEHOLDER.findall(environment)}:
         server.offer_tls(site.private("mock-ca.pem"))
     site.variables.update(server.addresses())

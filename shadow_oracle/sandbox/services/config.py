@@ -14,19 +14,19 @@ from shadow_oracle.sandbox.filetree import STAGED_AT
 
 def mutate_staged(context: Context) -> tuple[list[str], dict[str, str | None]]:
     """Gives the arguments and variables that the mutation adds."""
-    spec = context.settings.services[context.cell.service or ""].definition
-    if "url" in spec:
+    spec = context.settings.services[context.cell.service or ""]
+    if spec.url is not None:
         raise Broken("a service at a url is already configured, so the mutation would have no effect")
     originals: dict[str, str] = {}
     texts: dict[str, str] = {}
-    launch = mutation.Launch(context.environment(context.fill(spec.get("env", {}))))
+    launch = mutation.Launch(context.environment(context.fill(spec.env)))
     try:
-        for written in context.cell.definition["mutation"]:
+        for written in context.cell.options.mutation or ():
             change = _filled(written, context)
             if change["op"] in mutation.LAUNCH_OPERATIONS:
                 launch.apply(change)
                 continue
-            name = change.get("file") or spec.get("config") or _only_candidate(context, change["op"])
+            name = change.get("file") or spec.config or _only_candidate(context, change["op"])
             path = _staged_path(context, name)
             if path not in texts:
                 with open(path, "rb") as file:
@@ -60,7 +60,7 @@ def _only_candidate(context: Context, operation: str) -> str:
     service = context.settings.services[context.cell.service or ""]
     files = [file for file in (*service.files, *context.cell.files) if not file.path.endswith("/")]
     documents = [file for file in files if file.path.endswith((".yaml", ".yml", ".json"))]
-    arguments = " ".join(exactjson.texts([service.definition.get(key) for key in ("args", "run", "env")]))
+    arguments = " ".join(exactjson.texts([service.args, service.run, service.env]))
     pool = documents or files
     named = [file for file in pool if os.path.basename(file.path) in arguments]
     for group in (pool, named, [file for file in named or pool if file.template]):

@@ -21,24 +21,23 @@ from shadow_oracle.wire.http import BODY_BYTES, TooLarge
 
 READY = "ready"
 PATIENCE_SECONDS = 0.025  # without `settle_ms`: how long what has shown nothing yet is given
-STOP_SECONDS = 5.0  # for a stop whose effects are recorded
 _PARTING_SECONDS = 0.5  # for the last stop, which nothing looks at
 _UNBUFFERED = {"PYTHONUNBUFFERED": "1"}  # its output is a file, where `print` would show nothing until it exits
 
 
 class Service:
-    """Public: `spec`, `title`, `host`, `port`, `tls`, `authority`, `prefix`, `connect`, `request`, `boot`, `stop`,
-    `restart` and `streams`. A shared one serves several cells, each through its own `context`."""
+    """A shared one serves several cells, each through its own `context`. `RunningService` is its public part."""
 
     def __init__(self, context: Context, args: Sequence[str] = (), env: Mapping[str, str | None] | None = None) -> None:
         """`args` and `env` are a mutation's."""
         self.context = context
         self.name = context.cell.service or ""
         self.title = f'the service "{self.name}"'
-        self.spec = context.settings.services[self.name].definition
+        self.settings = context.settings.services[self.name]
+        self.spec = self.settings.definition
         self.host, self.prefix = "127.0.0.1", ""
         self.processes: ProcessTree | None = None
-        self.output = Output(context.site.private("output"), apart=context.cell.driver.service == "manual")
+        self.output = Output(context.site.private("output"), apart=context.cell.driver.boots_service)
         self.is_up = False
         self.asked = False  # the harness has sent it requests of its own, which may have left traces
         self.boots = 0
@@ -48,9 +47,9 @@ class Service:
         self._usual_port = 0
         self._checking = allocate_lock()  # a driver may send requests from several threads
         self._connections: list[Connection] = []
-        is_secure = self._locate(self.spec["url"]) if "url" in self.spec else False
+        is_secure = self.settings.url is not None and self._locate(self.settings.url)
         self._tls = self._tls_settings()
-        self.tls = self._tls if self.spec.get("tls", is_secure) is not False else None
+        self.tls = self._tls if (is_secure if self.settings.tls is None else self.settings.tls is not False) else None
 
     def _locate(self, url: str) -> bool:
         from urllib.parse import urlsplit
@@ -73,10 +72,10 @@ class Service:
         return self._usual_port == 443
 
     def _tls_settings(self) -> Tls:
-        given = self.context.fill(self.spec["tls"]) if isinstance(self.spec.get("tls"), dict) else {}
+        given = self.context.fill(self.settings.tls) if isinstance(self.settings.tls, dict) else {}
         data = self.context.settings.data
         files = {key: os.path.join(data, given[key]) for key in ("ca", "cert", "key") if key in given}
-        verify = given.get("verify", "ca" in given or "url" in self.spec)
+        verify = given.get("verify", "ca" in given or self.settings.url is not None)
         return Tls(verify, server_name=given.get("server_name"), **files)
 
     @property
@@ -131,7 +130,7 @@ class Service:
             ending = readiness.wait(self, seconds or self.context.cell.timeout)
         except readiness.NotReady as problem:
             if self.processes is None:
-                raise Unrunnable("unavailable-endpoint", f"{self.spec['url']}: {problem}") from None
+                raise Unrunnable("unavailable-endpoint", f"{self.settings.url}: {problem}") from None
             raise
         if self.processes is not None:
             if ending is None:
@@ -149,20 +148,20 @@ class Service:
         return READY
 
     def _start(self) -> Child:
-        context, spec = self.context, self.spec
-        if "run" in spec:
-            line = context.fill(spec["run"]).rstrip()
+        context, spec = self.context, self.settings
+        if spec.run is not None:
+            line = context.fill(spec.run).rstrip()
             argv = ["/bin/sh", "-c", " ".join([line, *map(placeholders.shell_word, self._args)])]
         else:
-            argv = context.command([*context.fill(spec.get("args", [])), *self._args])
-        is_read = "log" in spec.get("ready", {}) or any("stream" in probe for probe in spec.get("effects", {}).values())
-        is_read |= context.cell.driver.service == "manual"
-        env = {**(_UNBUFFERED if is_read else {}), **context.fill(spec.get("env", {})), **self._env}
-        cwd = context.fill(spec.get("cwd"))
+            argv = context.command([*context.fill(list(spec.args)), *self._args])
+        is_read = spec.ready.log is not None or any(probe.stream for probe in spec.probes.values())
+        is_read |= context.cell.driver.boots_service
+        env = {**(_UNBUFFERED if is_read else {}), **context.fill(spec.env), **self._env}
+        cwd = context.fill(spec.cwd)
         return context.start(argv, env=env, cwd=cwd, output=self.output.stdout, errors=self.output.stderr)
 
     def _set_up(self) -> None:
-        for step in self.spec.get("setup", ()):
+        for step in self.settings.setup:
             self.asked = True
             spec = self.context.fill(step)
             form = self.request(spec)
@@ -176,7 +175,7 @@ class Service:
 
     @property
     def _stop_signal(self) -> int:
-        return signal.Signals["SIG" + self.spec.get("stop_signal", "TERM")]
+        return signal.Signals["SIG" + self.settings.stop_signal]
 
     def stop(self, kill: bool = False) -> None:
         """With its `stop_signal` and `stop_secs` to act on it, or with `kill` at once."""
@@ -185,7 +184,7 @@ class Service:
         self.rest()
         self.check_alive()
         self.is_up = False
-        self.processes.end(signal.SIGKILL if kill else self._stop_signal, self.spec.get("stop_secs", STOP_SECONDS))
+        self.processes.end(signal.SIGKILL if kill else self._stop_signal, self.settings.stop_secs)
 
     def restart(self, kill: bool = False) -> None:
         """Stop it and boot it again, on the same ports and files."""

@@ -1,4 +1,4 @@
-"""Finds what the harness drew for a run, in each spelling that programs give a path."""
+"""Finds the paths and ports that the tool generated for a run, in each spelling that programs give a path."""
 
 from collections.abc import Mapping
 
@@ -8,17 +8,17 @@ _ESCAPED_SLASHES = {"\\/": "json", "%2F": "url"}
 _RANDOM_PATHS = ("work", "home", "tmp", "scratch")  # each holds a random name, which nothing else ends with
 
 
-def found(draws: Mapping[str, str], text: str) -> dict[str, list[str]]:
+def found(generated: Mapping[str, str], text: str) -> dict[str, list[str]]:
     """By kind, the spellings that stand in the text."""
-    drawn: dict[str, list[str]] = {}
+    spellings: dict[str, list[str]] = {}
     for slash in ("/", *(escaped for escaped in _ESCAPED_SLASHES if escaped in text)):
-        for value, kind in draws.items():
+        for value, kind in generated.items():
             spelled = value.replace("/", slash)
             if slash == "/" and kind in _RANDOM_PATHS and value[1:] in text:  # archivers drop the first slash
-                drawn.setdefault(kind, []).extend((value, value[1:]))
+                spellings.setdefault(kind, []).extend((value, value[1:]))
             elif spelled in text:
-                drawn.setdefault(kind.partition(":")[0], []).append(spelled)
-    return drawn
+                spellings.setdefault(kind.partition(":")[0], []).append(spelled)
+    return spellings
 
 
 def path_spans(text: str, paths: list[str], kind: str) -> list[tuple[int, int]]:

@@ -1,0 +1,45 @@
+"""What is worth knowing about a cell that ran, beside its capture. A recording keeps these in the cell's row."""
+
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
+from typing import NamedTuple, Protocol
+
+from shadow_oracle.model.errors import listing
+
+
+class Kind(StrEnum):
+    BYPASS = "bypass"  # the cell did not run the binary, so it cannot pass
+    CAUTION = "caution"  # a warning that changes no verdict
+    UNMATCHED = "unmatched"  # the filters of the probe that the text names left it nothing to compare
+    MISMATCH = "mismatch"  # the capture differs from its driver's own reference
+
+
+class Remark(NamedTuple):
+    kind: Kind
+    text: str = ""
+
+
+class Remarked(Protocol):
+    @property
+    def id(self) -> str: ...
+    @property
+    def remarks(self) -> tuple[Remark, ...]: ...
+
+
+def texts(cells: Iterable[Remarked], kind: Kind) -> list[str]:
+    return [remark.text for cell in cells for remark in cell.remarks if remark.kind is kind]
+
+
+def warnings(cells: Iterable[Remarked], kind: Kind) -> Iterator[str]:
+    """One sentence for each distinct remark of this kind, naming its cells."""
+    ids: dict[str, list[str]] = {}
+    for cell in cells:
+        for text in texts([cell], kind) if cell.remarks else ():
+            ids.setdefault(text, []).append(cell.id)
+    consequence = ", which cannot pass for another binary" if kind is Kind.BYPASS else ""
+    return (f"In {listing(named)}{consequence}: {text}." for text, named in ids.items())
+
+
+def silent_probe_warnings(probes: Iterable[str]) -> Iterator[str]:
+    for name in probes:
+        yield f'The probe "{name}" saw nothing in any cell. Check its source, and that the service flushes it.'
