@@ -48,6 +48,17 @@ def cases():
     yield "arm-hard", at(2, "vst1.32 {d0[1]}, [r2:32]"), "unaligned vst"
     yield "arm-hard", at(2, "vld2.16 {d0[], d1[]}, [r2:32]"), "unaligned vld"
 
+    # With its low bits dropped, the SP ends a word too low, and the return address is read from the wrong place.
+    for down, up in [
+        ("sub.w sp, #2", "add.w sp, #2"),
+        ("subw sp, sp, #1001", "addw sp, sp, #1001"),
+        ("sub.w sp, #258", "add.w sp, #258"),
+        ("movs r2, #6; sub sp, sp, r2", "add sp, r2"),
+        ("sub r2, sp, #2; mov sp, r2", "add.w sp, #2"),
+        ("strh r0, [sp, #-2]!", "ldrh r0, [sp], #2"),
+    ]:
+        yield "cortex-m3", f"movs r0, #0; push {{r0, lr}}; add sp, #4; {down}; {up}; pop {{pc}}", "unaligned sp"
+    yield "cortex-m3", "mov r3, sp; sub.w sp, #260; movs r2, #8; sub sp, sp, r2; add sp, r2; mov sp, r3; bx lr", None
     yield "aarch64", "add x2, x11, #4; ldar w0, [x2]; stlr x0, [x2]; ret", "unaligned stlr"
     yield "aarch64", "add x2, x11, #1; ldarb w0, [x2]; ldp x0, x1, [x2]; ret", None
 

@@ -117,12 +117,13 @@ def _silent_probes(candidate: Recorded, results: Sequence[CellResult]) -> set[st
 
 
 def _cautions(case: Case, results: Sequence[CellResult], silent: set[str]) -> tuple[str, ...]:
-    """Only of what passed: a cell that differs is looked at anyway."""
+    """A cell's caution is given whatever its verdict, since its differences do not show what it left unchecked."""
+    ran = [case.candidate.rows[result.id] for result in results if result.id in case.candidate.rows]
     passed = [case.candidate.rows[result.id] for result in results if result.verdict is Verdict.PASS]
     # A part of the corpus cannot show that a filter is wrong, but it can fail to show that it is right.
     if passed and passed[0].remarks:
         silent = silent | set.intersection(*(set(remarks.texts([row], Kind.UNMATCHED)) for row in passed))
-    return (*remarks.warnings(passed, Kind.CAUTION), *remarks.silent_probe_warnings(sorted(silent)))
+    return (*remarks.warnings(ran, Kind.CAUTION), *remarks.silent_probe_warnings(sorted(silent)))
 
 
 def _is_extra(case: Case, cell_id: str, info: CellInfo | None) -> bool:

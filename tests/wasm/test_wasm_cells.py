@@ -54,7 +54,7 @@ def test_a_random_failure_is_shrunk_and_the_recording_stays_small(project):
 def test_the_default_timeout_grows_with_the_work(project):
     block = {"wat": ADD, "compile": [], "target": "arm", "calls": {"export": "f", "random": 1_000_000}}
     project.cells({"id": "a", "wasm": block}, {"id": "b", "wasm": block, "timeout_secs": 5})
-    assert [cell.timeout for cell in CellReader(Settings(str(project.data), ".")).read_all()] == [230, 5]
+    assert [cell.timeout for cell in CellReader(Settings(str(project.data), ".")).read_all()] == [320, 5]
 
 
 def test_legs_refusals_and_identity(project):
@@ -123,6 +123,7 @@ def test_a_call_that_wasmtime_cannot_finish_is_never_a_pass(project):
     cells.replay().exits(1, "on f(-1), wasmtime ran out of fuel", "ran out of stack")
     assert {name for name, verdict in project.verdicts().items() if verdict == "PASS"} == {"some", "late trap"}
     assert cells.body("some")["exports"]["f"]["inconclusive"] == 13
+    assert "In some: 13 of 28 calls gave no outcome to compare." in project.report()["warnings"]
 
 
 SCRIPT = r"""
@@ -147,16 +148,67 @@ def test_a_wast_file_brings_its_modules_and_calls(project):
     cells.replay().exits(2, "broken", "line 3 asserts 18 of f(1, 16), but wasmtime gives 17")
 
 
+def test_assertions_that_were_not_run_are_counted_in_each_report(project):
+    script = """(module (func (export "f") (result i32) (i32.const 1))
+            (func (export "same") (param externref) (result externref) (local.get 0)))
+        (assert_return (invoke "f") (i32.const 1))
+        (assert_return (invoke "same" (ref.extern 1)) (ref.extern 1))
+        (assert_invalid (module (func (result i32))) "type mismatch")"""
+    cells = Cells(project)
+    cells.asm("right", "movs r0, #1; bx lr", script, calls=None)
+    cells.asm("wrong", "movs r0, #2; bx lr", script, calls=None)
+    said = "In right, wrong: 2 of 3 assertions not run (1 assert_invalid, 1 assert_return)"
+    cells.replay().exits(2, said)
+    for name in ("report.json", "report.md", "report.html", "junit.xml"):
+        assert said in (project.path / ".shadow/last" / name).read_text()
+
+
+def test_with_no_calls_every_export_is_called_by_its_types(project):
+    wat = """(module (memory 1)
+        (func (export "f") (param i32 i32) (result i32) (i32.add (local.get 0) (local.get 1)))
+        (func (export "g") (result i64) (i32.store (i32.const 0) (i32.const 1)) (i64.const 3))
+        (func (export "same") (param externref)))"""
+    source = "int f(unsigned a, unsigned b) { return a + b; } long long g(void) { return 3; }"
+    cells = Cells(project)
+    cells.c("right", source, wat, calls=None)
+    cells.c("wrong", source.replace("3", "4"), wat, calls=None)
+    assert cells.findings() == {"right": "PASS", "wrong": ("g()", "3", "4")}
+    assert {name: part["calls"] for name, part in cells.body("right")["exports"].items()} == {"f": 1784, "g": 1}
+    [warning] = project.report()["warnings"]
+    assert "not called, because of their types: same" in warning and "memory was not compared" in warning
+
+
+def test_a_bad_module_breaks_its_own_cell_and_no_other(project):
+    right = assemble(project.path / "right.o", RIGHT)
+    modules = {
+        "cannot instantiate": ADD.replace("(module", '(module (memory 1) (data (i32.const 65536) "x")'),
+        "not a valid module": "(module (func (result i32)))",
+        "not valid wasm text": "(module (func i32.nonsense))",
+        "never closed": "(module (func",
+        "holds no module": ";; nothing",
+        "nothing can be called": "(module)",
+        'exports no function "g"': ADD + '(invoke "g")',
+        "takes (i32, i32), not ()": ADD + '(invoke "f")',
+    }
+    cells = Cells(project)
+    cells.add("fine", right)
+    for number, wat in enumerate(modules.values()):
+        cells.add(str(number), right, wat, calls=None)
+    found = cells.findings()
+    assert found["fine"] == "PASS"
+    for number, words in enumerate(modules):
+        assert found[str(number)].startswith("FAIL") and words in found[str(number)]
+
+
 @pytest.mark.parametrize(
     ("block", "message"),
     [
-        ({"calls": None}, "brings no calls"),
+        ({"calls": []}, "brings no calls"),
         ({"calls": [{"export": "f"}]}, "give the call `args`"),
         ({"calls": [{"export": "ff", "edges": True}]}, 'did you mean "f"'),
         ({"calls": [{"export": "f", "args": [[1]]}]}, "takes (i32, i32), but is given [1]"),
         ({"calls": [{"export": "f", "args": [1, 2**32]}]}, '"4294967296" is not an i32'),
         ({"calls": [{"export": "f", "args": [1, 2], "seed": 1}]}, "no effect without random"),
-        ({"wat": "(module (func (result i32)))"}, "not a valid module"),
         ({"imports": {"env.x": 1}}, 'no import "env.x"'),
         ({"abi": {"args": ["x0"]}}, 'cortex-m3 has no register "x0"'),
         ({"refuses": True}, "a crash is no refusal"),

@@ -65,6 +65,7 @@ def test_far_calls_absent_functions_and_the_symbols_of_a_linker(project):
     far = "void host(void); char big[{} << 20]; int f(int a, int b) {{ host(); return a + b; }}"
     cells = Cells(project)
     cells.c("bounds", bounds, calls=ONCE)
+    cells.c("import in a ROM", far.format(0), IMPORTING, link="--defsym=host=0x101", calls=ONCE)
     for how, megabytes in (("cortex-m3", 17), ("arm", 33)):
         cells.c(f"far {how}", far.format(megabytes), IMPORTING, how, calls=ONCE)
         cells.asm(f"absent {how}", ".weak g; push {r4, lr}; bl g; add r0, r1; pop {r4, pc}", how=how, calls=ONCE)

@@ -61,11 +61,15 @@ def accesses(section: Section, target: Target) -> Iterator[tuple[int, Access]]:
 
 
 def _thumb_accesses(code: bytearray, address: int, *, sp_is_aligned: bool) -> Iterator[tuple[int, Access]]:
-    """A Cortex-M keeps its SP aligned, so its many pushes and pops need no watching."""
+    """A Cortex-M keeps its SP aligned, so what sets the SP is watched, and not its many pushes and pops."""
     halves = struct.unpack_from(f"<{len(code) // 2}H", code)
     for number, (first, second) in enumerate(zip(halves, (*halves[1:], 0), strict=False)):
         access = _thumb(first, second) if first >= 0xB400 else None
-        if access and access.base != _PC and not (sp_is_aligned and access.base == _SP):
+        if access and (access.base == _PC or (sp_is_aligned and access.base == _SP)):
+            continue
+        if not access and sp_is_aligned and (first & 15 == _SP or first & 0xFD87 == 0x4485):
+            access = _sp_write(first, second)
+        if access:
             yield address + 2 * number, access._replace(in_thumb=True)
 
 
@@ -86,6 +90,25 @@ def _thumb(first: int, second: int) -> Access | None:
     if first & 0xFF10 == 0xF900:
         return _neon(word)
     return _floating(word) if first >> 12 == _ALWAYS else None
+
+
+def _sp_write(first: int, second: int) -> Access | None:
+    """A Cortex-M drops the two low bits of a new SP, and unicorn does not, so the code would use other addresses."""
+    to_sp = second & 0x8F00 == _SP << 8
+    if first & 0xFD87 == 0x4485:  # add sp, rm; mov sp, rm
+        return Access("sp", first >> 3 & 15)
+    if first in (0xEB0D, 0xEBAD) and second & 0xFFF0 == _SP << 8:  # add.w and sub.w sp, sp, rm
+        return Access("sp", _SP, offset_register=second & 15, offset_sign=1 if first == 0xEB0D else -1)
+    if first & 0xFBFF in (0xF20D, 0xF2AD) and to_sp:  # addw, subw
+        amount, adds = second & 0xFF, not first & 0x80
+    elif first & 0xFBEF in (0xF10D, 0xF1AD) and to_sp:  # add.w and sub.w, whose constant is a byte moved left
+        rotation = (first >> 10 & 1) << 4 | second >> 11 & 14 | second >> 7 & 1
+        amount, adds = (second if rotation < 8 else second << 32 - rotation) & 0xFF, not first & 0x80
+    elif first & 0xFE80 == 0xF800 and second & 0x900 == 0x900:  # a load or store that moves the SP
+        amount, adds = second & 0xFF, bool(second & 0x200)
+    else:
+        return None
+    return Access("sp", _SP, offset=amount if adds else -amount) if amount % 4 else None
 
 
 def _a32(word: int) -> Access | None:

@@ -25,7 +25,8 @@ from shadow_oracle.driver import (
 )
 
 MOST_RANDOM = 100_000_000
-_SECONDS_PER_LEG, _RANDOM_CALLS_PER_SECOND = 30, 5000  # for the default timeout, on a slow and busy machine
+# For the default timeout, on a slow and busy machine.
+_SECONDS_PER_LEG, _SECONDS_WITHOUT_CALLS, _RANDOM_CALLS_PER_SECOND = 120, 300, 5000
 _LEG_KEYS = ("compile", "run", "env", "refuses")
 
 
@@ -102,7 +103,7 @@ SCHEMA = Record(
         **_COMMAND,
         "target": Choice(target.NAMES, "The processor."),
         "abi": _ABI,
-        "calls": ListOf(_CALL, "What to call, and with what.", single=True),
+        "calls": ListOf(_CALL, "What to call, and with what. Default: every export, by its types.", single=True),
         "ordered": Flag("Make the calls on one instance, in order. Default: only for a .wast file."),
         "memory": _MEMORY,
         "globals": _GLOBALS,
@@ -132,20 +133,26 @@ def prepare(block: Fields, loading: Loading) -> dict[str, Any]:
     compiling = sum("refuses" not in leg for leg in legs.values())
     if "identical" in block and compiling < 2:
         raise block.error("identical", "`identical` compares legs, so it needs two or more that compile")
-    if compiling and "identical" not in block and not block.get("calls") and _is_plain_module(block):
-        raise loading.error("this cell would check nothing; add `calls`, as in [{export: f, edges: true}]")
+    if block.get("calls") == [] and compiling and "identical" not in block and _is_plain_module(block):
+        raise block.error("calls", "this cell would check nothing; leave `calls` out to have every export called")
     for call in block.get("calls", ()):
         for key, needs in (("seed", ("random",)), ("range", ("edges", "random"))):
             if key in call and not any(map(call.get, needs)):
                 raise call.error(key, f"`{key}` has no effect without {' or '.join(needs)}")
-    random_calls = sum(call.get("random", 0) for call in block.get("calls", ()))
-    loading.timeout = len(legs) * (_SECONDS_PER_LEG + random_calls // _RANDOM_CALLS_PER_SECOND)
+    loading.timeout = len(legs) * _seconds_per_leg(block)
     prepared = {key: value for key, value in block.items() if key not in _LEG_KEYS} | {"legs": legs}
     if isinstance(block.get("init"), str):
         prepared["init"] = {"symbol": block["init"]}
     if "module" in block:
         prepared["module"] = _module_path(block, loading)
     return prepared
+
+
+def _seconds_per_leg(block: Fields) -> int:
+    if "calls" not in block:  # how much work the module brings is not known yet
+        return _SECONDS_WITHOUT_CALLS
+    random_calls: int = sum(call.get("random", 0) for call in block["calls"])
+    return _SECONDS_PER_LEG + random_calls // _RANDOM_CALLS_PER_SECOND
 
 
 def _is_plain_module(block: Fields) -> bool:

@@ -1,6 +1,7 @@
 """Runs one cell: every leg on every module, gathered into one capture."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from shadow_drivers.wasm import elf, findings, target
@@ -9,8 +10,10 @@ from shadow_drivers.wasm.differential import Differential
 from shadow_drivers.wasm.findings import Mismatch
 from shadow_drivers.wasm.image import Image
 from shadow_drivers.wasm.plan import Unit, read_units
-from shadow_drivers.wasm.values import Mistake
+from shadow_drivers.wasm.values import BadModule, Mistake
 from shadow_oracle.driver import Broken, Capture, Context, Json, Unrunnable
+
+_NAMED_EXPORTS = 5
 
 
 class CellRun:
@@ -21,13 +24,16 @@ class CellRun:
         self.listings: list[list[Json]] = []
         self.unsettled: list[str] = []
         self.unlinked: str | None = None
-        self.calls = self.mismatches = 0
+        self.calls = self.mismatches = self.inconclusive = 0
+        self.has_unchecked_memory = False
 
     def capture(self) -> Capture:
-        units, skipped = read_units(self.block)
         only_compiles = "identical" in self.block or all("refuses" in leg for leg in self.legs.values())
+        units, skipped = read_units(self.block, derive_calls=not only_compiles and "calls" not in self.block)
         if not only_compiles and not any(unit.calls for unit in units):
-            raise Mistake("it brings no calls, so nothing would be checked; add `calls`")
+            if "calls" in self.block:
+                raise Mistake("it brings no calls, so nothing would be checked; add some, or leave `calls` out")
+            raise BadModule("it exports no function that takes numbers and gives at most one, so nothing can be called")
         parts = {unit.label: self._run_unit(unit) for unit in units}
         if self.unsettled and not self.listings:
             more = f" (and {len(self.unsettled) - 1} more calls)" if len(self.unsettled) > 1 else ""
@@ -37,7 +43,25 @@ class CellRun:
         body = {"calls": self.calls, "mismatches": self.mismatches, **parts.get("", {"modules": parts})}
         if skipped:
             body["skipped"] = dict(sorted(skipped.items()))
+        if unchecked := "; ".join(self._unchecked(units, skipped)):
+            self.context.caution(unchecked)
         return Capture(self.status, body={"json": body}, reference=findings.capped(self.listings))
+
+    def _unchecked(self, units: list[Unit], skipped: Counter[str]) -> Iterator[str]:
+        """What a pass of this cell does not cover, for the reports."""
+        left_out = {command: count for command, count in sorted(skipped.items()) if command.startswith("assert_")}
+        if left_out:
+            count, were_run = sum(left_out.values()), sum(c.asserted is not None for u in units for c in u.calls)
+            yield f"{count} of {count + were_run} assertions not run ({_counted(left_out)})"
+        if others := {command: count for command, count in sorted(skipped.items()) if command not in left_out}:
+            yield f"commands not run ({_counted(others)})"
+        if uncalled := [export for unit in units for export in unit.uncalled]:
+            more = f" and {len(uncalled) - _NAMED_EXPORTS} more" if len(uncalled) > _NAMED_EXPORTS else ""
+            yield f"exports not called, because of their types: {', '.join(uncalled[:_NAMED_EXPORTS])}{more}"
+        if self.inconclusive:
+            yield f"{self.inconclusive} of {self.calls + self.inconclusive} calls gave no outcome to compare"
+        if self.has_unchecked_memory:
+            yield "the module's memory was not compared (`memory` says where it is)"
 
     def _note(self, path: str, mismatches: list[Mismatch]) -> None:
         self.mismatches += len(mismatches)
@@ -74,12 +98,14 @@ class CellRun:
         self.unlinked = self.unlinked or differential.unlinked
         for tally in differential.tallies.values():
             self.calls += tally.calls
+            self.inconclusive += tally.inconclusive.total()
             self.mismatches += tally.mismatches
             if tally.mismatches:
                 self.listings.append(list(tally.listing(prefix)))
         part: dict[str, Json] = {"exports": {name: tally.summary() for name, tally in differential.tallies.items()}}
         if unit.module.copy.has_memory:
             part["memory"] = "compared" if differential.compares_memory else "not compared"
+            self.has_unchecked_memory |= unit.module.copy.writes and "memory" not in self.block
         return part
 
     def _compare_legs(self, outputs: Mapping[str, bytes]) -> None:
@@ -94,6 +120,10 @@ class CellRun:
                 self._note(f"{name}: code", [Mismatch("code", f"the bytes of {first}", difference)])
             elif not self.block["identical"] and not difference:
                 self._note(f"{name}: code", [Mismatch("code", f"other bytes than {first}", "the same bytes")])
+
+
+def _counted(commands: Mapping[str, int]) -> str:
+    return ", ".join(f"{count} {command}" for command, count in commands.items())
 
 
 def _first_difference(image: Image, other: Image) -> str | None:

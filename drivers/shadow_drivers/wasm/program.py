@@ -69,7 +69,8 @@ class Program:
         self.machine = Machine(self.image, Abi(target, block.get("abi", {}), self.image.flags), self.space)
         for section in self.image.sections:
             self.space.write(section.address, section.content, section.name)
-        for address in self.image.placeholders[::4]:  # a hook cannot always take back an illegal instruction
+        # A hook cannot always take back an illegal instruction.
+        for address in (*self.image.placeholders[::4], *self._outside_stubs()):
             self.space.write(address, target.nop.to_bytes(4, "little"), "an undefined symbol")
         self._hook()
         self._set_up(reference)
@@ -109,6 +110,8 @@ class Program:
             self.space.claim(section.address, section.size, access)
         if self.image.placeholders:
             self.space.claim(self.image.placeholders.start, len(self.image.placeholders), EXECUTE)
+        for address in self._outside_stubs():
+            self.space.claim(address, 8, EXECUTE)
         for region in self.block.get("ram", ()):
             self.space.claim(region["at"], region["size"], READ | WRITE)
         for name, area in self._areas.items():
@@ -122,6 +125,11 @@ class Program:
             self._bases[name] = address
             if self.image.section_at(address) is None:
                 self._provided.add(name)
+
+    def _outside_stubs(self) -> list[int]:
+        """Where the file says that imports lie, without holding them: in a ROM, say."""
+        addresses = [self.image.symbols[name].address & ~1 for name in self._stubbed if name in self.image.symbols]
+        return [address for address in addresses if self.image.section_at(address) is None]
 
     def _hook(self) -> None:
         for name, stub in self._stubs:

@@ -108,7 +108,8 @@ def show(bits: int, kind: str) -> str:
     """Text that `parse` reads back to the same bits."""
     if kind not in FRACTION_BITS:
         return str(signed(bits, BITS[kind]))
-    sign, magnitude = "-" * (bits >= sign_bit(kind)), bits & sign_bit(kind) - 1
+    sign = "-" if bits >= sign_bit(kind) else ""
+    magnitude = bits & sign_bit(kind) - 1
     if magnitude >= infinity(kind):
         names = {infinity(kind): "inf", canonical_nan(kind): "nan"}
         return sign + names.get(magnitude, f"nan:{magnitude - infinity(kind):#x}")

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from shadow_drivers.wasm.values import BITS, FRACTION_BITS, Mistake, Signature, Vector, parse, signed
 
 MOST_EDGE_VECTORS = 5000  # for one call; past it, a fixed sample of the combinations
+DERIVED_RANDOM_VECTORS = 1000
 
 _INTEGER_EDGES = (
     "0 1 2 3 7 8 16 31 32 33 63 64 127 128 255 256 0x7fff 0x8000 0xfffc 0xffff 0x10000 "
@@ -73,6 +74,13 @@ def read_call(item: Mapping[str, Any], signature: Signature) -> Call:
     listed = [tuple(map(parse, row, kinds)) for row in rows]
     bounds = _bounds(item["range"], kinds, takes) if "range" in item else ()
     return Call(export, signature, listed, item.get("edges", False), item.get("random", 0), item.get("seed", 0), bounds)
+
+
+def derived_call(export: str, signature: Signature) -> Call:
+    """What an export is called with when the cell does not say."""
+    if not signature.params:
+        return Call(export, signature, [()])
+    return Call(export, signature, [], edges=True, random=DERIVED_RANDOM_VECTORS)
 
 
 def _bounds(written: list[Any], kinds: Sequence[str], takes: str) -> list[Bounds]:
