@@ -41,6 +41,15 @@ def prove(golden: Mapping[str, Json], candidate: Mapping[str, Json]) -> list[str
     return [f"effects.script{path} {old} -> {new} measures the body" for path, old, new in moved]
 
 
+def prove_content_length(golden: Mapping[str, Json], candidate: Mapping[str, Json]) -> str | None:
+    """Words for it, if the header moved by as much as the body did. Our own recordings mask a correct length anyway."""
+    old, new = (side["headers"].get("content-length") for side in (golden, candidate))
+    if not _is_count(old) or not _is_count(new):
+        return None
+    growth = len(encode(body_text(candidate["body"]))) - len(encode(body_text(golden["body"])))
+    return f"content-length {old} -> {new} measures the body" if int(new) - int(old) == growth else None
+
+
 def _is_count(figure: Json) -> bool:
     return type(figure) is int or (isinstance(figure, str) and figure.strip().isdecimal() and len(figure) < 30)
 

@@ -181,7 +181,7 @@ def _without_golden(case: Case, standing: Standing, info: CellInfo, old: Row | N
     if old is None:
         detail = "the golden has no recording of it" if new else "neither side recorded it"
         return _not_run(info, "no-golden", detail, standing.gap(info.id, "no-golden"))
-    if case.golden is not None and case.golden.skips_are_gaps:
+    if case.golden is not None and case.golden.skips_are_gaps and not standing.gap(info.id, old.reason):
         return CellResult(info.id, Verdict.GAP, reason=old.reason, detail=old.detail)
     return _not_run(info, old.reason, f"golden: {old.detail}", standing.gap(info.id, old.reason))
 

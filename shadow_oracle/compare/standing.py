@@ -34,7 +34,7 @@ class Standing:
     def test_conditions(self, today: str, version: str | None, candidate: Callable[[str], Capture | None]) -> None:
         """Turn off each entry that has expired, or whose premise is false of the candidate."""
         for entry in self.register.entries:
-            why = _expired(entry, today, version) or (entry.premise and _false_premise(entry.premise, candidate))
+            why = _expired(entry, today, version) or (entry.premise and _unmet(entry.premise, candidate))
             if why:
                 self.off[entry.id] = why
 
@@ -57,6 +57,8 @@ class Standing:
         stale = {}
         counted: list[tuple[Entry | Gap, list[str]]] = [(e, self.scopes[e.id]) for e in self.register.entries]
         for item, scope in [*counted, *self.gap_scopes]:
+            if not scope and (not item.expected_cells or (isinstance(item, Gap) and item.names_a_suite)):
+                continue
             if len(scope) < item.expected_cells:
                 stale[item.id] = f"it expects {item.expected_cells} cells and matches {len(scope)}"
             # Under a filter, an entry may well be needed by a cell that was not judged.
@@ -68,6 +70,8 @@ class Standing:
 def premise_cells(premise: Json) -> list[str]:
     if not premise:
         return []
+    if "not" in premise:
+        return premise_cells(premise["not"])
     return [cell for part in premise["all"] for cell in premise_cells(part)] if "all" in premise else [premise["cell"]]
 
 
@@ -95,12 +99,43 @@ def _expired(entry: Entry, today: str, version: str | None) -> str | None:
     return f"it is for the golden {baseline}, not {version}"
 
 
+class _Untestable(Exception):
+    """A premise that is neither true nor false, so that `not` cannot make it hold."""
+
+
+def _unmet(premise: Json, candidate: Callable[[str], Capture | None]) -> str | None:
+    try:
+        return _false_premise(premise, candidate)
+    except _Untestable as why:
+        return str(why)
+
+
 def _false_premise(premise: Json, candidate: Callable[[str], Capture | None]) -> str | None:
     if "all" in premise:
-        return next(filter(None, (_false_premise(part, candidate) for part in premise["all"])), None)
-    capture = candidate(premise["cell"])
-    failure = "the candidate has no capture of it" if capture is None else _failed_test(premise, capture)
-    return failure and f'its premise on "{premise["cell"]}" is false: {failure}'
+        # Every part is tested, since one that cannot be tested outweighs one that is false.
+        return next(filter(None, [_false_premise(part, candidate) for part in premise["all"]]), None)
+    if "not" in premise:
+        is_met = _false_premise(premise["not"], candidate) is not None
+        return None if is_met else f"its premise denies what is true: {dumps(premise['not'])[:200]}"
+    is_false = f'its premise on "{premise["cell"]}" is false'
+    if (capture := candidate(premise["cell"])) is None:
+        raise _Untestable(f"{is_false}: the candidate has no capture of it")
+    try:
+        failure = _failed_test(premise, capture)
+    except _Untestable as why:
+        raise _Untestable(f"{is_false}: {why}") from None
+    return failure and f"{is_false}: {failure}"
+
+
+def _pointed_at(place: str, capture: Capture) -> Json:
+    """The body comes first, since it may have a member called `effects` too."""
+    form, content = unwrap(capture.body)
+    try:
+        return pointer.resolve(exactjson.loads(content) if form is None else content, place)
+    except (ValueError, TypeError, LookupError):
+        if not place.startswith("/effects/"):
+            raise
+    return pointer.resolve({"effects": dict(capture.effects)}, place)
 
 
 def _failed_test(premise: Json, capture: Capture) -> str | None:
@@ -110,11 +145,10 @@ def _failed_test(premise: Json, capture: Capture) -> str | None:
         return miss
     if "pointer" not in premise:
         return None
-    form, content = unwrap(capture.body)
     try:
-        value = pointer.resolve(exactjson.loads(content) if form is None else content, premise["pointer"])
+        value = _pointed_at(premise["pointer"], capture)
     except (ValueError, TypeError):
-        return "its body is not JSON"
+        raise _Untestable("its body is not JSON") from None
     except LookupError:
         return None if premise.get("exists") is False and "equals" not in premise else f"{premise['pointer']} is absent"
     if premise.get("exists") is False or ("equals" in premise and not same(value, premise["equals"])):

@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 
-from shadow_oracle.config import locate, nodes
+from shadow_oracle.config import busbar_registers, locate, nodes
 from shadow_oracle.config.rules import check_class
 from shadow_oracle.config.schema import (
     AnyJson,
@@ -23,14 +23,16 @@ from shadow_oracle.config.schema import (
     Regex,
     Shape,
 )
-from shadow_oracle.model import observations
+from shadow_oracle.model import observations, patterns
 from shadow_oracle.model.errors import REASONS, ShadowError
-from shadow_oracle.model.register import KINDS, Entry, Gap, Register
+from shadow_oracle.model.register import KINDS, Entry, Gap, HeaderChange, Register
 from shadow_oracle.model.settings import Settings
 from shadow_oracle.model.tsv import unescape
 
 BASELINE = "owed-baseline.txt"
 FAMILY_HEADING = "# family: "
+
+Completion = Callable[[nodes.Node], nodes.Node]  # fills in what another tool's register may leave out
 
 
 def _check_date(text: str) -> None:
@@ -42,17 +44,29 @@ def _check_date(text: str) -> None:
 
 
 _CELLS = Name("A cell id, or a regex searched in ids.")
-_COUNT = Integer("How many registered cells the pattern matches.", least=1)
+_COUNT = Integer("How many registered cells the pattern matches; 0 for cells that are still to come.", least=0)
 _RATIONALE = Name("Why this is right.")
 _TEST = {
     "cell": Name("The candidate's cell to test."),
     "status": AnyJson("Its status."),
     "body_contains": Name("Text in its body."),
-    "pointer": Pointer("A place in its JSON body."),
+    "pointer": Pointer("A place in its JSON body, or below /effects."),
     "equals": AnyJson("The value at the pointer."),
     "exists": Flag("Whether the pointer leads anywhere."),
 }
-_PREMISE = Record({**_TEST, "all": ListOf(AnyJson(), "Premises that must all hold.", least=1)}, one_of=("cell", "all"))
+_PREMISE = Record(
+    {**_TEST, "all": ListOf(AnyJson(), "Premises that must all hold.", least=1), "not": AnyJson("A false premise.")},
+    one_of=("cell", "all", "not"),
+)
+_SIDES = {"golden": AnyJson("On the golden; null if absent."), "candidate": AnyJson("The same on the candidate.")}
+_HEADER_CHANGE = Record(
+    {
+        "name": Name("The header."),
+        **_SIDES,
+        "order": Record(_SIDES, "Its positions, from 0, in a `header_order` list.", required=("golden", "candidate")),
+    },
+    required=("name",),
+)
 _POINTERS = ListOf(Pointer(), single=True)
 ENTRY = Record(
     {
@@ -70,6 +84,7 @@ ENTRY = Record(
             "Rewrites after which the two sides must be equal.",
             required=("candidate",),
         ),
+        "headers": ListOf(_HEADER_CHANGE, "The only changes of headers that it forgives.", least=1),
         "premise": _PREMISE,
         "expires": Record(
             {"baseline": Name("The golden version that it is for."), "by": Checked(_check_date, "Its last day.")}
@@ -100,14 +115,17 @@ GAPS_FILE = Either(
 _ADDITIVE_OPTIONS = ("null_to_value", "description_corrections", "text_list_growth", "new_route")
 
 
-def _written(path: str | None, shape: Shape, name: str) -> list[Fields]:
-    content = shape.read(nodes.read_file(path), None, name) if path else []
+def _written(path: str | None, shape: Shape, name: str, complete: Completion | None) -> list[Fields]:
+    if not path:
+        return []
+    root = nodes.read_file(path)
+    content = shape.read(complete(root) if complete else root, None, name)
     return content if isinstance(content, list) else list(content.get("accepted", content.get("gaps", [])))
 
 
-def load_entries(path: str | None) -> tuple[Entry, ...]:
+def load_entries(path: str | None, complete: Completion | None = None) -> tuple[Entry, ...]:
     entries: dict[str, Entry] = {}
-    for fields in _written(path, ENTRIES_FILE, "the register"):
+    for fields in _written(path, ENTRIES_FILE, "the register", complete):
         entry = to_entry(fields)
         if (first := entries.setdefault(entry.id, entry)) is not entry:
             raise fields.error("id", f'repeated entry id "{entry.id}" (first at {first.where}); rename one')
@@ -121,6 +139,8 @@ def to_entry(fields: Fields) -> Entry:
     values = {key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()}
     if "transform" in fields:
         values["transform"] = tuple(_rewrites(fields["transform"]))
+    if "headers" in fields:
+        values["headers"] = tuple(map(_header_change, fields["headers"]))
     if "premise" in fields:
         values["premise"] = _premise(fields["premise"])
     if "change" in fields:
@@ -133,8 +153,6 @@ def to_entry(fields: Fields) -> Entry:
 def _check_kind(fields: Fields, kind: str) -> None:
     if kind != "improvement" and "changelog" not in fields:
         raise fields.error("kind", f"{kind} entries need `changelog`, the line that tells the product's users")
-    if kind == "additive" and "transform" in fields:
-        raise fields.error("transform", "an additive entry is proved by growth, so it takes no transform")
     for option in _ADDITIVE_OPTIONS:
         if option in fields and kind != "additive":
             raise fields.error(option, f"{option} belongs to `kind: additive`")
@@ -187,7 +205,18 @@ def _has_literal_text(pattern: str) -> bool:
     return required(_parser.parse(pattern))
 
 
+def _header_change(fields: Fields) -> HeaderChange:
+    if fields.keys() - {"name"} not in ({"golden", "candidate"}, {"order"}):
+        raise fields.error(None, 'a change of a header needs "golden" and "candidate", or else "order"')
+    sides = fields.get("order", fields)
+    return HeaderChange(fields["name"].lower(), sides["golden"], sides["candidate"], "order" in fields)
+
+
 def _premise(fields: Fields) -> dict[str, object]:
+    if "not" in fields:
+        if len(fields) > 1:
+            raise fields.error("not", "a premise with `not` has nothing beside it; move the rest inside it")
+        return {"not": _premise(_PREMISE.read(fields.node.value["not"], None, "premise"))}
     if "all" in fields:
         if len(fields) > 1:
             raise fields.error("all", "a premise with `all` has nothing beside it; move the rest into its list")
@@ -197,8 +226,8 @@ def _premise(fields: Fields) -> dict[str, object]:
     return dict(fields)
 
 
-def load_gaps(path: str | None) -> tuple[Gap, ...]:
-    written = _written(path, GAPS_FILE, "accepted-gaps")
+def load_gaps(path: str | None, complete: Completion | None = None) -> tuple[Gap, ...]:
+    written = _written(path, GAPS_FILE, "accepted-gaps", complete)
     return tuple(Gap(**{"id": fields["cells"], **fields, "where": fields.where()}) for fields in written)
 
 
@@ -222,14 +251,46 @@ def load_families(data: str) -> dict[str, str | None]:
     return owed
 
 
-def load_register(settings: Settings | None, accepted: str | None = None, gaps: str | None = None) -> Register:
-    """`accepted` and `gaps` name files to use in place of the data directory's own."""
+def load_register(
+    settings: Settings | None,
+    accepted: str | None = None,
+    gaps: str | None = None,
+    busbar_ids: Collection[str] | None = None,
+) -> Register:
+    """`accepted` and `gaps` replace the data directory's own files. `busbar_ids` are of busbar-oracle's recordings."""
+    if settings is not None:
+        accepted = accepted or locate.find(settings.data, "accepted-differences")
+        gaps = gaps or locate.find(settings.data, "accepted-gaps")
+    if busbar_ids is None:
+        entries, named_gaps = load_entries(accepted), load_gaps(gaps)
+    else:
+        entries = load_entries(accepted, lambda root: busbar_registers.complete_entries(root, busbar_ids))
+        named_gaps = load_gaps(gaps, lambda root: busbar_registers.complete_gaps(root, busbar_ids))
     if settings is None:
-        return Register(load_entries(accepted), load_gaps(gaps))
-    entries = load_entries(accepted or locate.find(settings.data, "accepted-differences"))
+        return Register(entries, named_gaps)
     check_changelog(settings, entries)
-    named_gaps = load_gaps(gaps or locate.find(settings.data, "accepted-gaps"))
+    suites = _suite_ids(settings.data) if named_gaps else []
+    named_gaps = tuple(gap._replace(names_a_suite=_names_one_of(gap, suites)) for gap in named_gaps)
     return Register(entries, named_gaps, tuple(load_families(settings.data)))
+
+
+def _suite_ids(data: str) -> list[str]:
+    """Only `rigs-ledger` reads the rest of rigs.yaml, and reports what is wrong with it."""
+    try:
+        rigs = nodes.read_file(path).value["rigs"].value if (path := locate.find(data, "rigs")) else []
+        return [str(rig.value["id"].value) for rig in rigs]
+    except (ShadowError, LookupError, TypeError, AttributeError):
+        return []
+
+
+def _names_one_of(gap: Gap, suites: Collection[str]) -> bool:
+    """As a whole, or by some of its rows, whose ids begin with the suite's."""
+    if gap.cells.replace("\\", "").removeprefix("^").partition("|")[0] in suites:
+        return True
+    try:
+        return bool(patterns.matching(gap.cells, suites))
+    except ShadowError as problem:
+        raise gap.where.error(str(problem)) from None
 
 
 def changelog_path(settings: Settings) -> str | None:

@@ -67,6 +67,8 @@ def read_reported_capture(name: str, finished: Finished, path: str) -> Capture:
             raise Broken(f'{name} reported the unknown key "{key}"{suggest(key, _REPORT_KEYS)}')
         if key in ("headers", "effects", "counts", "unrunnable") and not isinstance(value, dict):
             raise Broken(f'the "{key}" that {name} reported must be an object')
+    if (error := report.get("effects", {}).get("harness_error")) not in (None, False):
+        raise Broken(f"{name} reported a harness_error: {error}")
     if "unrunnable" in report:
         raise Unrunnable(str(report["unrunnable"].get("reason")), str(report["unrunnable"].get("detail", "")))
     if not any(report.get(key) not in (None, "", {}) for key in ("status", "headers", "body", "effects", "ws")):

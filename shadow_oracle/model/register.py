@@ -10,6 +10,15 @@ from shadow_oracle.model.observations import CRITICAL, declared, weight
 KINDS = ("improvement", "breaking", "additive")
 
 
+class HeaderChange(NamedTuple):
+    """One header's value on each side, or its position in a list of names. None stands for absent."""
+
+    name: str  # in lower case
+    golden: Json
+    candidate: Json
+    is_position: bool = False
+
+
 class Entry(NamedTuple):
     id: str
     kind: str
@@ -30,6 +39,11 @@ class Entry(NamedTuple):
     description_corrections: tuple[str, ...] = ()
     text_list_growth: bool = False
     new_route: bool = False
+    headers: tuple[HeaderChange, ...] = ()
+
+    @property
+    def rewrites(self) -> bool:
+        return bool(self.transform or self.headers)
 
     def claims(self, name: str) -> bool:
         """Whether the entry speaks of this class at all. Its proofs and limits come after."""
@@ -50,6 +64,7 @@ class Gap(NamedTuple):
     owner: str
     rationale: str
     where: Where = Where("", 0)
+    names_a_suite: bool = False  # of rigs.yaml, so it need not match any cell
 
 
 class Register(NamedTuple):

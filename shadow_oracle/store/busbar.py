@@ -7,6 +7,7 @@ a gap by that fact alone, and every cell in its ledger is owed.
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import cast, get_args
 
 from shadow_oracle.model import exactjson
@@ -20,6 +21,16 @@ from shadow_oracle.store.recording import Recording
 _PROBES = ("usage", "metrics", "audit")
 # Older cells leave out what newer ones store empty.
 _EMPTY_EFFECTS: dict[str, object] = {"usage": {}, "metrics": {}, "stderr": "", "readback": [], "files": []}
+# Whether these fire on one side says nothing of the product. The first five sort what happened to be out of order, and
+# the last drops a line about the recording machine.
+_RULES_OF_CHANCE = {
+    "boot.pool-order",
+    "boot.error-order",
+    "boot.exhaustion-order",
+    "boot.pair-order",
+    "keys.order",
+    "stderr.platform-capability",
+}
 
 
 class BusbarRecording(Recording):
@@ -49,8 +60,19 @@ class BusbarRecording(Recording):
                 raise self.corrupt("ledger.tsv", line, "this is not a ledger row")
             reason = {"SKIP": "absent-fixture", "FAIL": "broken"}.get(state, "")
             rows[cell_id] = Row(cell_id, cast(State, state), reason, "; ".join(filter(None, said)))
+        for cell_id, row in rows.items():
+            if row.state == "PASS" and (error := self._harness_error(cell_id)):
+                rows[cell_id] = Row(cell_id, "FAIL", "broken", f"its script reported a harness_error: {error}")
         self.rows = rows
         self.corpus = {cell_id: CellInfo(cell_id, cell_id.partition("|")[0]) for cell_id in rows}
+
+    def _harness_error(self, cell_id: str) -> str | None:
+        """Older recorders let such a cell pass. A file that cannot be read is reported when the cell is judged."""
+        with suppress(OSError, ValueError), open(self.file(cell_id), "rb") as file:
+            if b'"harness_error"' in (data := file.read()):
+                effects = self.parse(cell_id, data).effects
+                return exactjson.dumps(effects["harness_error"]) if "harness_error" in effects else None
+        return None
 
     def file(self, cell_id: str, folder: str = "cells") -> str:
         return f"{self.path}/{folder}/{re.sub(r'[^A-Za-z0-9._+-]', '_', cell_id.replace('|', '__'))}.json"
@@ -70,7 +92,7 @@ class BusbarRecording(Recording):
             raise ValueError("its applied rules must be a list")
         status, body, frames = cell.pop("status", None), as_body(cell.pop("body", "")), cell.pop("ws", None)
         effects = {**_EMPTY_EFFECTS, **effects, **({"$unknown": cell} if cell else {})}
-        applied = tuple(sorted({str(rule) for part in rules for rule in part}))
+        applied = tuple(sorted({str(rule) for part in rules for rule in part} - _RULES_OF_CHANCE))
         return Capture(status, headers, body, effects, frames, probes=_PROBES, applied=applied)
 
 

@@ -57,3 +57,31 @@ def test_an_extra_cell_is_reported_and_fails_on_request(project):
     recording(project, "c", ledger=LEDGER + "ops|new\tPASS\t\t\n")
     diff(project).exits(0, "extra.candidate, not in the golden: ops|new")
     diff(project, "--refuse-extra-candidate").exits(2, "extra.candidate cells are refused")
+
+
+def test_its_registers_may_leave_out_what_ours_must_state(project):
+    code = {"id": "code", "rationale": "r", "changelog": None, "changelog_reason": "Too small.", "classes": ["body"]}
+    project.write("accepted.json", {"accepted": [code | {"transform": {"candidate": [["E1 ", ""]]}}]})
+    project.write("gaps.json", {"accepted": [{"id": "later", "cells": "later", "owner": "me", "rationale": "r"}]})
+    recording(project, "g")
+    recording(
+        project,
+        "c",
+        {**CELL, "body": {"json": {"error": "E1 expected `a` or `b`"}}, "headers": {"content-length": "33"}},
+    )
+    diff(project, "--accepted", "accepted.json", "--gaps", "gaps.json", "--refuse-stale-entries").exits(0, "1 accepted")
+    project.write("accepted.json", {"accepted": [{"id": "everything", "rationale": "r"}]})
+    diff(project, "--accepted", "accepted.json").exits(3, 'needs "cells"')
+
+
+def test_only_a_rule_that_sorts_may_fire_on_one_side(project):
+    recording(project, "g")
+    for rule, code in (("keys.order", 0), ("metrics.shape", 2)):
+        recording(project, "c", {**CELL, "applied": ["hdr.date", rule]})
+        diff(project).exits(code)
+
+
+def test_a_harness_error_on_both_sides_is_no_pass(project):
+    for side in "gc":
+        recording(project, side, {**CELL, "effects": {"harness_error": "port busy"}})
+    diff(project).exits(2, "broken", "port busy")

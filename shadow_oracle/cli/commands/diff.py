@@ -5,6 +5,7 @@ from shadow_oracle.cli import options, verdicts
 from shadow_oracle.config import locate
 from shadow_oracle.gate.judging import diff, report_directory
 from shadow_oracle.model.register import Register
+from shadow_oracle.store.busbar import BusbarRecording
 from shadow_oracle.store.opening import open_recording
 
 
@@ -28,7 +29,8 @@ def run(args: Namespace) -> int:
             from shadow_oracle.config.settings import load_settings
 
             settings = load_settings(args.data, args.product_root) if has_data else None
-            register = load_register(settings, args.accepted, args.gaps)
+            busbar_ids = golden.rows.keys() | candidate.rows.keys() if isinstance(golden, BusbarRecording) else None
+            register = load_register(settings, args.accepted, args.gaps, busbar_ids)
             pinned = has_data and read_tool_pin(data) is not None
         chosen = verdicts.judge_options(args, "diff")._replace(tool_is_pinned=pinned)
         return verdicts.conclude(diff(golden, candidate, register, chosen), args)
