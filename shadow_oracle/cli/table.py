@@ -25,6 +25,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "schema": ("Print or write the data files' JSON Schemas.", "shadow schema cells"),
     },
     "Keep recordings": {
+        "import-busbar": ("Convert busbar-oracle's cells and registers.", "shadow import-busbar testing/shadow-oracle"),
         "merge": ("Fold recordings into one.", "shadow merge shard-1 shard-2 --out rec/new"),
         "renormalize": ("Apply today's rules to a recording.", "shadow renormalize oracle/golden/tool"),
         "fetch-golden": ("Download the pinned golden binary.", "shadow fetch-golden --check"),
