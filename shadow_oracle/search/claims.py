@@ -38,6 +38,7 @@ class Request(NamedTuple):
     rounds: int | None = None
     seed: int = 0
     jobs: int | None = None
+    strict: bool = False  # the register does not apply
 
 
 class Setting:
@@ -90,7 +91,9 @@ class SameBehaviour:
             raise ShadowError(f"{spec.path} has a cell, so it needs {needed}")
         product = Product(settings, (), RuleSet(harness_rules()), Register())
         if setting.data is not None:
-            product = product._replace(rules=load_product(setting.data, settings.root).rules)
+            loaded = load_product(setting.data, settings.root)
+            register = Register() if setting.request.strict else loaded.register
+            product = product._replace(cells=loaded.cells, rules=loaded.rules, register=register)
         self.budget = setting.budget(builtin.SAMPLES, builtin.ROUNDS)
         self.limit = spec.fields.get("enumerate_up_to", ENUMERATE_UP_TO)
         self.trials = Trials(self.template, product, golden, candidate, self.budget.jobs)
@@ -107,6 +110,10 @@ class SameBehaviour:
         if not trials.compared:
             raise ShadowError(f"no input could be compared, so nothing was judged; {examples[0]}")
         notes = [*self.enumerator.notes, *self.searcher.notes]
+        for entry_id, inputs in trials.forgiven.items():
+            notes.append(
+                f'The entry "{entry_id}" of the register forgave a difference on {plural(len(inputs), "input")}.'
+            )
         if verdict == UNDETERMINED:
             notes.append(f"No steady difference in {plural(len(trials.compared), 'input')} compared.")
         if verdict == UNDETERMINED and not self.enumerator.feasible:

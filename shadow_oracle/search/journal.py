@@ -139,6 +139,7 @@ def load(path: str) -> Journal:
     for side in ("golden", "candidate"):
         binary = field(stored, side, dict, None)
         setup[side] = binary and {key: field(binary, key, str) for key in ("binary", "sha256")}
+    setup["strict"] = stored.get("strict") is not False  # before this key, the register never applied
     journal = Journal(path, setup)
     journal.rounds = [_round(each, field, refuse) for each in field(stored, "rounds", list)]
     journal.verdict = field(stored, "verdict", str, None)

@@ -86,6 +86,7 @@ def _setup(setting: Setting, claim: Claim) -> dict[str, exactjson.Json]:
         "product_root": request.product_root,
         **{side: {"binary": getattr(request, side), "sha256": b.sha256} for side, b in setting.binaries.items()},
         "seed": request.seed,
+        "strict": request.strict,
         "samples_per_iter": claim.budget.samples,
         "max_iters": claim.budget.rounds,
     }
@@ -100,6 +101,7 @@ def replay(path: str, moved: Request, progress: Progress | None = None) -> Rulin
     recorded = {side: setup[side] and setup[side]["binary"] for side in ("golden", "candidate")}
     recorded.update({key: setup[key] for key in ("spec", "data", "product_root")})
     request = moved._replace(**{key: value for key, value in recorded.items() if not getattr(moved, key)})
+    request = request._replace(strict=setup["strict"])
     # The journal's paths are as they were typed, so in another checkout they hold from here.
     is_here = any(getattr(moved, key) for key in recorded) or (
         not os.path.isabs(request.spec) and os.path.isfile(request.spec)

@@ -1,5 +1,6 @@
 """Runs inputs on both sides, and says of each whether they agree, differ, or could not be compared."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from shadow_oracle.model.exactjson import dumps
 from shadow_oracle.model.text import fingerprint
 from shadow_oracle.model.verdict import CellResult
 from shadow_oracle.report import wording
+from shadow_oracle.search.forgiveness import Forgiveness
 from shadow_oracle.search.inputs import Input
 from shadow_oracle.search.template import Template
 
@@ -29,6 +31,7 @@ class Trial(NamedTuple):
     why_not: str = ""
     reference: Capture | None = None  # the golden's capture, or without one the candidate's
     broke: bool = False
+    is_forgiven_blindly: bool = False
 
     @property
     def agrees(self) -> bool:
@@ -47,7 +50,9 @@ class Trials:
         self.compared: set[str] = set()
         self.uncovered: dict[str, str] = {}  # input -> why
         self.broken: set[str] = set()
+        self.forgiven: dict[str, set[str]] = defaultdict(set)  # entry -> the inputs that needed it
         self._differed: set[str] = set()
+        self._forgiveness = Forgiveness(product, golden.version if golden else None, self._candidate_captures)
 
     @property
     def gave_up(self) -> bool:
@@ -68,6 +73,10 @@ class Trials:
             raise ShadowError(f"the spec's cell never runs {binary.name}: {why[0]}")
         return outcomes
 
+    def _candidate_captures(self, cells: Sequence[Cell]) -> dict[str, Capture | None]:
+        outcomes = self._outcomes(self.candidate, dict(enumerate(cells)))
+        return {cells[number].id: outcome.capture for number, outcome in outcomes.items()}
+
     def _run(self, inputs: Sequence[Input]) -> list[Trial]:
         trials, cells = {}, {}
         for number, given in enumerate(inputs):
@@ -83,7 +92,7 @@ class Trials:
                 trials[number] = _not_run("golden", outcome)
                 del cells[number]
         for number, outcome in self._outcomes(self.candidate, cells).items():
-            trials[number] = _judged(cells[number], old[number].capture if old else None, outcome)
+            trials[number] = _judged(cells[number], old[number].capture if old else None, outcome, self._forgiveness)
         return [trials[number] for number in range(len(inputs))]
 
     def run(self, inputs: Sequence[Input]) -> list[Trial]:
@@ -92,10 +101,14 @@ class Trials:
             text = dumps(given)
             if trial.broke:
                 self.broken.add(text)
+            if trial.is_forgiven_blindly:
+                self.compared.add(text)
             if trial.result is None:
                 self.uncovered.setdefault(text, trial.why_not)
                 continue
             self.compared.add(text)
+            for entry_id in trial.result.entries:
+                self.forgiven[entry_id].add(text)
             if not trial.agrees:
                 self._differed.add(text)
             elif text in self._differed:
@@ -126,10 +139,14 @@ def _not_run(side: str, outcome: Outcome) -> Trial:
     return Trial(why_not=f"the {side} {how}: {outcome.detail}", broke=outcome.capture is None)
 
 
-def _judged(cell: Cell, golden: Capture | None, new: Outcome) -> Trial:
+def _judged(cell: Cell, golden: Capture | None, new: Outcome, forgiveness: Forgiveness) -> Trial:
     # As in the gate, a candidate that crashes or misses `expect` beside a sound golden is simply different.
     if new.capture is None or (new.state != "PASS" and golden is None):
         return _not_run("candidate", new)
     if golden is not None and golden.status in (126, 127) and new.capture.status in (126, 127):
         return Trial(why_not=f"both sides exited {golden.status}, as when a command or a shared library is missing")
-    return Trial(judge_cell(cell.info, golden, new.capture), reference=golden or new.capture)
+    result, plain_entry = forgiveness.judge(cell.info, golden, new.capture)
+    if plain_entry is not None:
+        why = f'entry "{plain_entry}" forgives it, as it would any change; hold the entry to one, or pass --strict'
+        return Trial(why_not=why, is_forgiven_blindly=True)
+    return Trial(result, reference=golden or new.capture)

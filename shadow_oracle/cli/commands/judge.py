@@ -22,6 +22,7 @@ def configure(parser: options.Parser) -> None:
     ):
         default = f"{for_cell} for a cell, {for_commands} for a sampler"
         parser.add_argument(flag, type=options.positive, metavar=name, help=f"{what} (default: {default})")
+    parser.add_argument("--strict", action="store_true", help="count differences that the register forgives")
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="seeds the samples (default: 0)")
     parser.add_argument("--jobs", type=options.positive, metavar="N", help="cells or samplers at a time")
     parser.add_argument(
@@ -56,10 +57,10 @@ def run(args: Namespace) -> int:
     request = Request(
         args.spec or "",
         *(args.golden, args.candidate, args.data, args.product_root),
-        *(args.samples_per_iter, args.max_iters, args.seed, args.jobs),
+        *(args.samples_per_iter, args.max_iters, args.seed, args.jobs, args.strict),
     )
     if args.replay is not None:
-        for ignored in args.given & {"samples_per_iter", "max_iters", "seed", "journal", "save_cell"}:
+        for ignored in args.given & {"samples_per_iter", "max_iters", "seed", "strict", "journal", "save_cell"}:
             raise ShadowError(f"--{ignored.replace('_', '-')} does nothing with --replay, which only checks; remove it")
         ruling = replay(args.replay, request, console.progress())
     elif not args.spec:
