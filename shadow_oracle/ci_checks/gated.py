@@ -40,7 +40,7 @@ def gated_scripts(workflows: Sequence[Workflow], repository: str, data: str | No
         if key not in products:
             products[key] = load_product(*key).cells
         for cell in _selected(products[key], call):
-            if cell.driver.name == "check" and cell.definition.get("needs_fixture") is not True:
+            if cell.driver.checks_itself and cell.options.needs_fixture is not True:
                 scripts.setdefault(os.path.realpath(cell.block["script"]), set()).add(name)
     return scripts
 

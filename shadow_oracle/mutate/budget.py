@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from shadow_oracle.ci_checks.rigs.baseline import read_baseline
 from shadow_oracle.config import locate, nodes
 from shadow_oracle.config.rules import check_class
 from shadow_oracle.config.schema import Checked, Integer, ListOf, MapOf, Record
@@ -12,12 +13,15 @@ from shadow_oracle.model import patterns
 from shadow_oracle.model.cell import Product
 from shadow_oracle.model.errors import ShadowError, listing
 from shadow_oracle.model.exactjson import quote
+from shadow_oracle.mutate.ledger import suite_rows_seen_red
 
 FORMAT = 1
+NEVER_RED_ROWS = "never_red_rows"
 CEILINGS = {
     "blind_cells": "cells with a class that is wholly blind",
     "gaps": "cells that accepted-gaps names",
     "exemptions": "cells under an entry with no `change`, `transform` or additive proof to hold it",
+    NEVER_RED_ROWS: "passing rows of external suites that were never seen red",
 }
 FLOORS = {
     "cells": "cells in the corpus",
@@ -101,8 +105,10 @@ def measure(product: Product, proven: int | None, blind: int | None) -> Measures
     """A count that is None was not taken over the whole corpus, and is left out."""
     ids = {cell.id: None for cell in product.cells}
     register = product.register
-    unheld = [e for e in register.entries if e.change is None and not e.transform and e.kind != "additive"]
+    unheld = [e for e in register.entries if e.change is None and not e.rewrites and e.kind != "additive"]
+    baseline = read_baseline(product.settings.data)
     counts = {
+        NEVER_RED_ROWS: len(baseline.passed - suite_rows_seen_red(product.settings.data)) if baseline else None,
         "blind_cells": blind,
         "gaps": len({cell_id for gap in register.gaps for cell_id in patterns.matching(gap.cells, ids)}),
         "exemptions": len({cell_id for entry in unheld for cell_id in patterns.matching(entry.cells, ids)}),
@@ -123,7 +129,8 @@ def adopt(data: str, measured: Measures, blind: Mapping[str, Sequence[str]]) -> 
     """Writes the budget that the corpus meets exactly today."""
     text = f"format: {FORMAT}\n"
     for section, keys in (("ceilings", CEILINGS), ("floors", FLOORS)):
-        text += f"{section}:\n" + "".join(f"  {key}: {measured[key]}  # {what}\n" for key, what in keys.items())
+        text += f"{section}:\n"
+        text += "".join(f"  {key}: {measured[key]}  # {what}\n" for key, what in keys.items() if key in measured)
     rows = [f"  {_scalar(cell_id)}: [{', '.join(map(_scalar, blind[cell_id]))}]\n" for cell_id in sorted(blind)]
     text += "blind:\n" + "".join(rows) if rows else "blind: {}\n"
     path = os.path.join(data, "budget.yaml")

@@ -56,7 +56,7 @@ def check_budget(product: Product, revision: str | None) -> Balance:
     gaps = {cell_id for gap in product.register.gaps for cell_id in patterns.matching(gap.cells, ids)}
     unseen = [cell_id for cell_id in ids if cell_id not in unproven and cell_id not in gaps]
     unknowns = [f"never seen red, says {ledger.NAME}: {listing(unseen)}; run `shadow mutate`"] if unseen else []
-    figures = [f"{key} {measured[key]} (at most {most})" for key, most in budget.ceilings.items()]
+    figures = [f"{key} {measured.get(key, 0)} (at most {most})" for key, most in budget.ceilings.items()]
     figures += [f"{key} {measured[key]} (at least {least})" for key, least in budget.floors.items()]
     return Balance(tuple(figures), tuple(failures), tuple(unknowns), tuple(notes))
 

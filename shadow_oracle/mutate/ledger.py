@@ -19,6 +19,7 @@ NAME = "mutation-ledger.tsv"
 FORMAT = 1
 REFRESH_DAYS = 30
 CAPTURE = "capture"  # the source of a row from damaged captures; a product mutant's is `mutant:NAME`
+SUITE = "suite:"  # begins the source of an external suite's row, before the name of the mutant that failed it
 
 Key = tuple[str, str]
 
@@ -47,6 +48,10 @@ def read_ledger(data: str) -> dict[Key, Sighting]:
         row = Sighting._make([*fields[:-1], fields[-1].strip()])
         rows[row.cell, row.source] = max(rows.get((row.cell, row.source), row), row, key=lambda each: each.seen)
     return rows
+
+
+def suite_rows_seen_red(data: str) -> frozenset[str]:
+    return frozenset(row.cell for row in read_ledger(data).values() if row.source.startswith(SUITE))
 
 
 def update_ledger(data: str, sightings: Iterable[Sighting], outdated: Callable[[Sighting], bool]) -> None:

@@ -162,6 +162,8 @@ def _keep_ledger(product: Product, cells: Sequence[CellFinding], mutants: Sequen
     refuted = {(cell_id, f"mutant:{mutant.name}") for mutant in mutants for cell_id in mutant.green}
 
     def outdated(row: Sighting) -> bool:
+        if row.source.startswith(ledger.SUITE):
+            return False
         return row.cell not in ids or row.source not in sources or (row.cell, row.source) in refuted
 
     ledger.update_ledger(product.settings.data, sightings, outdated)

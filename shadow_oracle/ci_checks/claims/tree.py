@@ -2,12 +2,13 @@
 
 import glob
 import os
+import re
 from collections.abc import Sequence
 
-from shadow_oracle.config.nodes import Node, read_file, read_text
+from shadow_oracle.config.nodes import Node, read_file
 from shadow_oracle.model import limits
 from shadow_oracle.model.errors import ShadowError
-from shadow_oracle.model.text import decode
+from shadow_oracle.model.text import decode_file
 
 
 class Unmet(Exception):
@@ -27,11 +28,8 @@ class Tree:
         """A glob may take in any file, so one that is not text is read for what text it has."""
         if os.path.getsize(path := self._path(name)) > limits.DATA_FILE_BYTES:
             raise ShadowError(f"{name}: larger than {limits.DATA_FILE_BYTES >> 20} MiB; leave it out of the glob")
-        try:
-            return read_text(path)
-        except ShadowError:
-            with open(path, "rb") as file:
-                return decode(file.read()).replace("\r\n", "\n")
+        with open(path, "rb") as file:
+            return re.sub(r"\r\n?", "\n", decode_file(file.read(), "replace"))
 
     def maps_in_list(self, name: str, key: str | None) -> list[dict[str, Node]]:
         """The items of a list at the top of a YAML or JSON file; with no key, those of every such list."""

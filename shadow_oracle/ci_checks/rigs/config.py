@@ -41,6 +41,7 @@ _RIG = Record(
         "run": Shell("A shell line that runs it, in the product root. Without one, its results are only read."),
         "timeout_secs": Real(f"How long `run` may take. Default: {RIG_SECONDS:g}.", least=0.001, most=7 * 86400),
         "needs": ListOf(Name(), "Commands that must exist.", single=True),
+        "incomplete_exit": Integer("The exit code by which `run` says that it could not run all.", least=1, most=255),
         "min_rows": Integer("The least number of rows that must run. Default: 1.", least=0),
         "check_totals": Flag("False for a JUnit writer whose `tests` counts more than it lists."),
         "skips": ListOf(_SKIP, "Reasons for skips that the suite reports without one."),
@@ -63,6 +64,7 @@ class Rigs(NamedTuple):
     data: str
     root: str
     content: Fields
+    known_rows: frozenset[str] = frozenset()  # the ids of the baseline
 
     def fill(self, text: str) -> str:
         return placeholders.fill_text(text, {"root": self.root, "data": self.data, "lbrace": "{{"}.get)
@@ -90,8 +92,9 @@ def load_rigs(data: str | None, root: str | None) -> Rigs:
             raise rig.error("id", "a rig's id cannot hold `|`, which parts it from the names of its rows")
         if "results" not in rig and "run" not in rig:
             raise rig.error(None, 'a rig needs "results", "run" or both')
-        if "timeout_secs" in rig and "run" not in rig:
-            raise rig.error("timeout_secs", 'timeout_secs would be ignored without "run"')
+        for key in ("timeout_secs", "incomplete_exit"):
+            if key in rig and "run" not in rig:
+                raise rig.error(key, f'{key} would be ignored without "run"')
         _check_placeholders(rig, "results", "run", "covers")
     _check_placeholders(content, "suites", "exempt")
     return Rigs(data, root, content)

@@ -12,13 +12,14 @@ from xml.etree import ElementTree
 from shadow_oracle.model import limits, tsv
 from shadow_oracle.model.errors import REASONS, listing, suggest
 
-FORMATS = ("junit", "tap", "tsv")
+FORMATS = ("junit", "tap", "tsv", "lines")
 PASS, FAIL, SKIP, INCOMPLETE = VERDICTS = ("PASS", "FAIL", "SKIP", "INCOMPLETE")
+GAP = "GAP"  # INCOMPLETE, and waived
 _WORDS = {
     **dict.fromkeys(("pass", "passed", "ok", "accepted"), PASS),
     **dict.fromkeys(("fail", "failed", "failure", "not ok", "error"), FAIL),
     **dict.fromkeys(("skip", "skipped", "gap"), SKIP),
-    **dict.fromkeys(("incomplete", "unrunnable"), INCOMPLETE),
+    **dict.fromkeys(("incomplete", "unrunnable", "unrun"), INCOMPLETE),
 }
 _COLUMNS = {
     "suite": "suite",
@@ -50,18 +51,34 @@ def reason_code(reason: str) -> str:
     return re.split(r"[^\w-]", reason, maxsplit=1)[0]
 
 
+def reason_for_not_running(reason: str) -> str | None:
+    """With its code in our spelling, as `missing-dependency` for `MISSING_DEPENDENCY`; None if it has no code."""
+    written = reason_code(reason)
+    code = written.lower().replace("_", "-")
+    code = "unsupported-platform" if code.startswith("unsupported-") else code
+    return code + reason[len(written) :] if code in REASONS else None
+
+
 def skipped(name: str, reason: str) -> Row:
-    return _row(name, INCOMPLETE if reason_code(reason.strip()) in REASONS else SKIP, reason)
+    return row_of(name, INCOMPLETE if reason_code(reason.strip()) in REASONS else SKIP, reason)
 
 
-def _row(name: str, verdict: str, reason: str = "") -> Row:
+def row_of(name: str, verdict: str, reason: str = "") -> Row:
     return Row(name, verdict, "" if verdict == PASS else " ".join(reason.split())[:_REASON_CHARACTERS])
 
 
 def guess_format(name: str, text: str) -> str:
-    suffix = {"xml": "junit", "tap": "tap", "tsv": "tsv"}.get(name.rpartition(".")[2].lower())
-    is_tap = re.search(r"(?m)^(TAP version \d|1\.\.\d|(not )?ok( |$))", text)
-    return suffix or ("junit" if text.lstrip().startswith("<") else "tap" if is_tap else "tsv")
+    if by_suffix := {"xml": "junit", "tap": "tap", "tsv": "tsv"}.get(name.rpartition(".")[2].lower()):
+        return by_suffix
+    if text.lstrip().startswith("<"):
+        return "junit"
+    if re.search(r"(?m)^(TAP version \d|1\.\.\d)", text):
+        return "tap"
+    if re.search(r"(?m)^\[?(PASS|FAIL|SKIP|UNRUN)\]?:? [^\t\n]+$", text):
+        return "lines"
+    if re.search(r"(?m)^(not )?ok( |$)", text):
+        return "tap"
+    return "tsv" if "\t" in text else "lines"
 
 
 def read_junit(document: str | bytes, check_totals: bool = True) -> Results:
@@ -105,15 +122,15 @@ def _case(case: ElementTree.Element, suite: str) -> Row:
     name = f"{group}::{name}" if group and group != name else name
     for tag in ("failure", "error"):
         if (failure := case.find(tag)) is not None:
-            return _row(name, FAIL, _message(failure))
+            return row_of(name, FAIL, _message(failure))
     if (skip := case.find("skipped")) is not None:
         return skipped(name, _message(skip) or ("expected to fail" if skip.get("type", "").endswith("xfail") else ""))
     # Some writers give the outcome as an attribute alone.
     stated = {case.get(key, "").lower() for key in ("status", "result")}
     if any(_WORDS.get(word) == FAIL for word in stated):
-        return _row(name, FAIL)
+        return row_of(name, FAIL)
     if stated & {"notrun", "disabled", "suppressed", "skip", "skipped", "pending"}:
-        return _row(name, SKIP)
+        return row_of(name, SKIP)
     return Row(name, PASS)
 
 
@@ -176,8 +193,8 @@ def _tap_row(point: re.Match[str], number: int) -> Row:
     if directive and directive[1].lower() == "skip" and not point[1]:
         return skipped(name, directive[2])
     if directive and directive[1].lower() == "todo" and point[1]:
-        return _row(name, SKIP, directive[2].strip() and f"TODO {directive[2]}")
-    return _row(name, FAIL if point[1] else PASS)
+        return row_of(name, SKIP, directive[2].strip() and f"TODO {directive[2]}")
+    return row_of(name, FAIL if point[1] else PASS)
 
 
 def _tap_message(lines: Iterator[str]) -> str:
@@ -193,7 +210,7 @@ def _tap_message(lines: Iterator[str]) -> str:
 
 def _explain_last(rows: list[Row], reason: str) -> None:
     if rows and rows[-1].verdict == FAIL and not rows[-1].reason:
-        rows[-1] = _row(rows[-1].name, FAIL, reason)
+        rows[-1] = row_of(rows[-1].name, FAIL, reason)
 
 
 def read_tsv(text: str) -> Results:
@@ -216,9 +233,11 @@ def read_tsv(text: str) -> Results:
             raise Unreadable(f"line {number} needs a name and one of {listing(VERDICTS)}, with tabs between them")
         name = "::".join(filter(None, (values.get("suite"), values["name"])))
         verdict, reason = _WORDS[word.lower()], ": ".join(filter(None, (values.get("reason"), values.get("detail"))))
-        if verdict == INCOMPLETE and (code := reason_code(reason)) not in REASONS:
-            raise Unreadable(f'line {number}: "{code}" is not a reason for not running{suggest(code, REASONS)}')
-        rows.append(skipped(name, reason) if word.lower() in ("skip", "skipped") else _row(name, verdict, reason))
+        if verdict == INCOMPLETE:
+            code = reason_code(reason)
+            if not (reason := reason_for_not_running(reason) or ""):
+                raise Unreadable(f'line {number}: "{code}" is not a reason for not running{suggest(code, REASONS)}')
+        rows.append(skipped(name, reason) if word.lower() in ("skip", "skipped") else row_of(name, verdict, reason))
     return Results(rows, [])
 
 

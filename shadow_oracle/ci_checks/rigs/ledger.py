@@ -9,13 +9,16 @@ from typing import NamedTuple
 
 from shadow_oracle.ci_checks.rigs.baseline import FILE_NAME, Baseline, read_baseline, write_baseline
 from shadow_oracle.ci_checks.rigs.config import Rigs, load_rigs
-from shadow_oracle.ci_checks.rigs.formats import FAIL, INCOMPLETE, PASS, VERDICTS
+from shadow_oracle.ci_checks.rigs.formats import FAIL, GAP, INCOMPLETE, PASS, SKIP, VERDICTS
+from shadow_oracle.ci_checks.rigs.gaps import waive
 from shadow_oracle.ci_checks.rigs.suite import Suite, fold_suite
+from shadow_oracle.config import locate
 from shadow_oracle.config.nodes import shown_path
+from shadow_oracle.config.registers import load_gaps
 from shadow_oracle.config.schema import Fields
 from shadow_oracle.disk import replace_file
 from shadow_oracle.model import tsv
-from shadow_oracle.model.errors import ShadowError, suggest
+from shadow_oracle.model.errors import ShadowError, listing, suggest
 from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_INCOMPLETE, EXIT_PASS
 from shadow_oracle.report.wording import command_line, plural
 
@@ -29,6 +32,8 @@ class LedgerOptions(NamedTuple):
     rebaseline: bool = False
     accepted_losses: tuple[str, ...] = ()
     out: str = DEFAULT_DIRECTORY
+    seen_red: frozenset[str] = frozenset()  # the rows that the mutation ledger has
+    most_never_red: int | None = None  # the budget's ceiling
 
 
 class Ledger(NamedTuple):
@@ -36,6 +41,10 @@ class Ledger(NamedTuple):
     totals: Mapping[str, Mapping[str, int]]  # of `suites` and of `rows`
     failures: tuple[str, ...]  # beyond the suites' own verdicts
     notices: tuple[str, ...] = ()
+    never_red: tuple[str, ...] = ()  # passing rows that no mutation has been seen to fail
+
+    def rows(self, verdict: str) -> set[str]:
+        return {f"{suite.id}|{row.name}" for suite in self.suites for row in suite.rows if row.verdict == verdict}
 
     @property
     def verdict(self) -> str:
@@ -55,7 +64,9 @@ def keep_ledger(data: str | None, root: str | None, options: LedgerOptions) -> L
     rigs = load_rigs(data, root)
     baseline = _demanded_baseline(rigs, options)
     failures = list(_unaccounted(rigs, baseline))
-    suites = tuple(fold_suite(rig, rigs) for rig in rigs.content["rigs"])
+    gaps = load_gaps(locate.find(rigs.data, "accepted-gaps"))
+    rigs = rigs._replace(known_rows=baseline.passed) if baseline else rigs
+    suites, notices = waive([fold_suite(rig, rigs) for rig in rigs.content["rigs"]], gaps)
     verdicts = {f"{suite.id}|{row.name}": row.verdict for suite in suites for row in suite.rows}
     totals = {
         "suites": _reconciled(len(rigs.content["rigs"]), [suite.verdict for suite in suites]),
@@ -67,10 +78,18 @@ def keep_ledger(data: str | None, root: str | None, options: LedgerOptions) -> L
             raise ShadowError(f'--accept-baseline-loss "{row_id}": that row still passes; remove the flag')
     failures += _losses(owed, verdicts, suites)
     passed = frozenset(row_id for row_id, verdict in verdicts.items() if verdict == PASS)
-    ledger = Ledger(suites, totals, tuple(failures))
+    never_red = tuple(sorted(passed - options.seen_red))
+    if options.most_never_red is not None and len(never_red) > options.most_never_red:
+        newest = sorted(never_red, key=lambda row_id: baseline is not None and row_id in baseline.passed)
+        failures.append(
+            f"{plural(len(never_red), 'passing row')} never seen red, and ceilings.never_red_rows of the budget is "
+            f"{options.most_never_red}: {listing(newest)}; break the product, and run with --mutant NAME"
+        )
+    ledger = Ledger(suites, totals, tuple(failures), never_red=never_red)
 
-    notices = [f"Accepted as lost: {row_id}" for row_id in options.accepted_losses]
-    notices += ["No row passed, so this is not a pass."] if not passed else []
+    notices += [f"Accepted as lost: {row_id}" for row_id in options.accepted_losses]
+    if not passed:
+        notices.append("No row passed, so this is not a pass.")
     if options.rebaseline and (ledger.verdict == FAIL or not passed):
         notices.append("The baseline is unchanged: only a ledger with passes and no failures can be signed off.")
     elif options.rebaseline:
@@ -100,7 +119,7 @@ def _demanded_baseline(rigs: Rigs, options: LedgerOptions) -> Baseline | None:
 
 
 def _reconciled(registered: int, verdicts: Sequence[str]) -> dict[str, int]:
-    counts = Counter(verdicts)
+    counts = Counter(SKIP if verdict == GAP else verdict for verdict in verdicts)
     totals = {word: counts[verdict] for word, verdict in _TOTALS.items()}
     if sum(totals.values()) != registered:
         raise ShadowError(f"the ledger does not add up: {registered} registered, and {totals}; report this as a bug")
@@ -109,10 +128,10 @@ def _reconciled(registered: int, verdicts: Sequence[str]) -> dict[str, int]:
 
 def _losses(owed: frozenset[str], verdicts: Mapping[str, str], suites: Sequence[Suite]) -> Iterator[str]:
     """A row that failed or could not run has its verdict already, and so have those of a suite that listed none."""
-    unheard = {suite.id for suite in suites if not suite.rows and suite.verdict in (FAIL, INCOMPLETE)}
+    unheard = {suite.id for suite in suites if not suite.rows and suite.verdict in (FAIL, INCOMPLETE, GAP)}
     for row_id in sorted(owed):
         verdict = verdicts.get(row_id)
-        if verdict not in (PASS, FAIL, INCOMPLETE) and row_id.partition("|")[0] not in unheard:
+        if verdict not in (PASS, FAIL, INCOMPLETE, GAP) and row_id.partition("|")[0] not in unheard:
             fix = command_line("rigs-ledger", "--rebaseline", "--accept-baseline-loss", row_id)
             now = "skipped" if verdict else "gone"
             yield f"{row_id} passed at the baseline, and is now {now}; if that is meant: {fix}"
@@ -148,7 +167,7 @@ def _write(ledger: Ledger, out: str) -> None:
         {"id": s.id, "verdict": s.verdict, "reason": s.reason or None, "rows": len(s.rows)} for s in ledger.suites
     ]
     summary = {"format": 1, "verdict": ledger.verdict, "totals": ledger.totals, "suites": suites}
-    text = json.dumps({**summary, "failures": ledger.failures}, indent=2) + "\n"
+    text = json.dumps({**summary, "failures": ledger.failures, "never_red": ledger.never_red}, indent=2) + "\n"
     replace_file(os.path.join(out, _SUMMARY_FILE), text.encode())
 
 
