@@ -5,6 +5,8 @@ from shadow_oracle.ci_checks.claims.check import check_claims
 from shadow_oracle.ci_checks.claims.file import CLAIMS_FILE
 from shadow_oracle.model.errors import ShadowError
 
+# `jsonschema.validate` would check the schema itself each time, which tests/test_schemas.py does once.
+SCHEMA = jsonschema.Draft7Validator(CLAIMS_FILE.json_schema())
 LINES = {"kind": "count", "pattern": r"\n", "glob": "src/*.rs"}
 CODE = {**LINES, "before": "mod tests"}
 VERSION = {"kind": "capture", "file": "Cargo.toml", "pattern": '^version = "(.+)"$'}
@@ -22,7 +24,7 @@ def write(project, measurements, *evidence, **sections):
     project.write("ops.json", {"ops": ops})
     claim = {"id": "small", "doc": "README.md", "text": "small", "evidence": list(evidence)}
     content = {"status_fields": measurements, "claims": [claim], **sections}
-    jsonschema.validate(content, CLAIMS_FILE.json_schema())
+    SCHEMA.validate(content)
     return str(project.write("claims.yaml", content))
 
 

@@ -5,6 +5,8 @@ from shadow_oracle.ci_checks.claims.check import check_claims
 from shadow_oracle.ci_checks.claims.file import CLAIMS_FILE
 from shadow_oracle.model.errors import ShadowError
 
+# `jsonschema.validate` would check the schema itself each time, which tests/test_schemas.py does once.
+SCHEMA = jsonschema.Draft7Validator(CLAIMS_FILE.json_schema())
 PROOFS = {"pattern": "^Qed$", "glob": "src/**/*.v"}
 FIELD = {"kind": "yaml-field", "path": "plan.yaml", "list": "items", "id": "A-1"}
 RATCHET = {"kind": "ratchet", **PROOFS, "direction": "down", "value": 3}
@@ -17,7 +19,7 @@ def failures(project, *claims):
     project.write("docs/plan.yaml", "items:\n- {id: A-1, status: done, n: 1}\n- {id: B}\n- {id: B}\n")
     claims = [{"id": "c", "doc": "README.md", **claim} for claim in claims]
     results = check_claims(str(project.write("docs/claims.yaml", {"claims": claims})))
-    jsonschema.validate({"claims": claims}, CLAIMS_FILE.json_schema())
+    SCHEMA.validate({"claims": claims})
     return "\n".join(failure for result in results.claims for failure in result.failures)
 
 
