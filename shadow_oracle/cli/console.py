@@ -72,6 +72,16 @@ def emit(data: bytes) -> None:
         _stop_printing()
 
 
+def pass_on(fd: int, data: bytes) -> None:
+    """What another program wrote to its stdout (1) or stderr (2), at once and as it is."""
+    _clear_progress()
+    stream = sys.stdout if fd == 1 else sys.stderr
+    with suppress(OSError):
+        stream.flush()
+        stream.buffer.write(data)
+        stream.flush()
+
+
 def flush() -> None:
     try:
         sys.stdout.flush()
@@ -100,7 +110,8 @@ def _show_progress(doing: str, done: int, total: int) -> None:
     global _progress_shown
     if time.monotonic() - _progress_shown > 0.1:
         _progress_shown = time.monotonic()
-        print(f"\r\x1b[K{done}/{total} {doing[:60]}", end="", file=sys.stderr, flush=True)
+        count = f"{done}/{total}" if total else done
+        print(f"\r\x1b[K{count} {doing[:60]}", end="", file=sys.stderr, flush=True)
 
 
 def _clear_progress() -> None:

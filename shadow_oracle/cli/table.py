@@ -4,7 +4,8 @@
 COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
     "Start": {
         "init": ("Start a data directory.", "shadow init"),
-        "add": ("Add cells from a command line, a curl command or a HAR file.", "shadow add -- --help"),
+        "harvest": ("Make cells from what a test suite does.", "shadow harvest --bin old/tool -- make check"),
+        "add": ("Add cells from a command line, curl, HAR, docs or OpenAPI.", "shadow add -- --help"),
         "learn": ("Find what varies between runs, and write the rules.", "shadow learn --bin old/tool --write"),
     },
     "Gate a release": {

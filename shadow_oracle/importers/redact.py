@@ -47,6 +47,10 @@ class Redactor:
         self.secrets.setdefault(self._names[value], where)
         return variable(self._names[value])
 
+    def values(self) -> dict[str, str]:
+        """Each secret that is known, by the name of its variable."""
+        return {name: value for value, name in self._names.items()}
+
     def _name_for(self, label: str, value: str) -> str:
         holders = (name for name, held in sorted(self._environment.items()) if held == value and names_a_secret(name))
         if holder := next(holders, None):

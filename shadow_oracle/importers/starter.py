@@ -14,6 +14,12 @@ _FILES = os.path.join(os.path.dirname(__file__), "files")
 
 def initialize(data: str) -> Iterator[tuple[str, bool]]:
     """Each starter file's path, and whether it was created."""
+    yield from create_files(data)
+    yield from _ignore_reports()
+
+
+def create_files(data: str) -> Iterator[tuple[str, bool]]:
+    """Those inside the data directory."""
     if os.path.lexists(data) and not os.path.isdir(data):
         raise ShadowError(f"{shown_path(data)} is not a directory; choose another with --data")
     os.makedirs(data, exist_ok=True)
@@ -22,7 +28,6 @@ def initialize(data: str) -> Iterator[tuple[str, bool]]:
         path = (locate.find(data, stem) or os.path.join(data, name)) if suffix else os.path.join(data, f".{name}")
         with open(os.path.join(_FILES, name), "rb") as file:
             yield path, _create(path, file.read())
-    yield from _ignore_reports()
 
 
 def _ignore_reports() -> Iterator[tuple[str, bool]]:

@@ -1,0 +1,168 @@
+"""Holds each draft to its origin: alone on the golden, it must do what was seen in the suite, noise aside.
+
+Most drafts do exactly that, and cost a few runs. One that differs from its origin or from itself, or that prints a
+time, goes through `learn`. It is kept if the learned rules steady it and also make it agree with its origin, and those
+rules are stored with it. So a mask is only ever proposed for what varies between runs of the draft itself, and never
+to hide a difference from the suite.
+"""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from typing import NamedTuple
+
+from shadow_oracle.config import nodes
+from shadow_oracle.config.cells import CellReader
+from shadow_oracle.gate.cellrun import normalized, secrets_of
+from shadow_oracle.gate.runner import run_cells
+from shadow_oracle.importers.drafts import Draft
+from shadow_oracle.importers.harvest.source import Job, LeftOut, Sighting
+from shadow_oracle.learn import learning
+from shadow_oracle.learn.clocks import Window
+from shadow_oracle.learn.evidence import Learned, disagreement, in_order
+from shadow_oracle.learn.lines import Reader
+from shadow_oracle.learn.stored import read_learned
+from shadow_oracle.model import exactjson, placeholders
+from shadow_oracle.model.capture import Capture, Outcome
+from shadow_oracle.model.cell import Cell, Product
+from shadow_oracle.model.errors import ShadowError
+from shadow_oracle.model.exactjson import Json
+from shadow_oracle.model.text import fingerprint
+
+_LEAST_RUNS, _MOST_RUNS = 2, 8
+_CHEAP_SECONDS = 4.0  # runs past the least are made only while all of them have taken less than this
+_CLOCK_SECONDS = 1.05
+
+
+class Kept(NamedTuple):
+    written: dict[str, Json]
+    cell: Cell
+    rules: Sequence[Learned] = ()
+
+
+class _Trial(NamedTuple):
+    """A sighting, with the draft that is being tried and those that remain."""
+
+    sighting: Sighting
+    remaining: Iterator[Draft]
+    written: dict[str, Json]
+    cell: Cell
+
+
+class Checker:
+    def __init__(self, job: Job, started: float) -> None:
+        self._job = job
+        self._reader = CellReader(job.product.settings)
+        self._started = started
+        self._ids: dict[tuple[str, str], str] = {}  # by the plain id and a digest of the whole draft
+        self._taken: set[str] = set()
+        self.kept: dict[str, Kept] = {}
+        self.left_out: list[LeftOut] = []
+
+    def check(self, sightings: Sequence[Sighting]) -> None:
+        pending = [(sighting, iter(sighting.drafts), "no cell can be written for it") for sighting in sightings]
+        while trials := [trial for each in pending if (trial := self._next_trial(*each))]:
+            pending = [(trial.sighting, trial.remaining, why) for trial, why in self._failures(trials)]
+
+    def _next_trial(self, sighting: Sighting, drafts: Iterator[Draft], last_failure: str) -> _Trial | None:
+        try:
+            if (draft := next(drafts, None)) is not None:
+                written = {"id": placeholders.escape(self._id(sighting, draft)), **draft.content}
+                cell = self._reader.read(nodes.from_value(written, "its cell"), {})
+                return _Trial(sighting, drafts, written, cell)
+        except ShadowError as problem:
+            last_failure = str(problem)
+        self.left_out.append(LeftOut(sighting.label, last_failure))
+        return None
+
+    def _id(self, sighting: Sighting, draft: Draft) -> str:
+        """It comes from what the cell does, and so not from the order of the calls or from what else was called."""
+        whole = fingerprint(draft.content, 32)
+        digest = whole if sighting.identity is None else fingerprint(sighting.identity, 32)
+        plain = cell_id = f"{draft.family}|{draft.name}-{digest[:6]}"
+        if (plain, whole) not in self._ids:
+            count = 1
+            while cell_id in self._taken:
+                count += 1
+                cell_id = f"{plain}-{count}"
+            self._taken.add(cell_id)
+            self._ids[plain, whole] = cell_id
+        return self._ids[plain, whole]
+
+    def _product(self, cells: Sequence[Cell]) -> Product:
+        """Without the learned rules, which may have been made for other cells."""
+        product = self._job.product
+        relearned = {scoped.learned.rule.id for scoped in read_learned(product).rules}
+        own = tuple(rule for rule in product.rules.own if rule.id not in relearned)
+        return product._replace(cells=tuple(cells), rules=product.rules._replace(own=own, unstable={}))
+
+    def _failures(self, trials: Sequence[_Trial]) -> Iterator[tuple[_Trial, str]]:
+        # Each draft has to stand alone, so none shares a boot with another.
+        cells = {t.cell.id: t.cell._replace(shares_boot=False, info=t.cell.info._replace(unit="")) for t in trials}
+        product = self._product(list(cells.values()))
+        firsts, noisy = self._runs(product)
+        proposals = self._learn(product, [cell for cell in product.cells if cell.id in noisy])
+        for trial in trials:
+            first, rules = firsts[trial.cell.id], proposals.get(trial.cell.id, ())
+            if first.state != "PASS" or first.capture is None:
+                yield trial, f"alone, {first.detail or first.reason}"
+            elif isinstance(rules, str):
+                yield trial, f"it varies from run to run in a way that no rule can mask: {rules}"
+            elif difference := self._difference(product, trial, first.capture, rules):
+                yield trial, f"alone, it does something else: {difference}"
+            else:
+                self.kept.setdefault(trial.cell.id, Kept(trial.written, trial.cell, rules))
+
+    def _runs(self, product: Product) -> tuple[dict[str, Outcome], set[str]]:
+        """Each cell's first outcome, and the ids of the cells that may be noisy."""
+        options = self._job.options
+        firsts: dict[str, Outcome] = {}
+        digests: dict[str, str] = {}
+        noisy: set[str] = set()
+        clock = Reader(Window(int(self._started), int(time.time())), "")
+
+        def digested(cell: Cell, outcome: Outcome) -> tuple[Outcome, str, bool]:
+            values = normalized(product, cell, outcome.capture).classes() if outcome.capture else None
+            if cell.id in firsts:
+                return outcome._replace(capture=None), fingerprint([outcome.state, values], 32), False
+            return outcome, fingerprint([outcome.state, values], 32), _shows_a_time(clock, values)
+
+        cells, began = list(product.cells), time.monotonic()
+        first_ended = began
+        for run in range(1, _MOST_RUNS + 1):
+            is_last = run == _MOST_RUNS or (run >= _LEAST_RUNS and time.monotonic() - began > _CHEAP_SECONDS)
+            if is_last and cells:  # or a clock in whole seconds could look steady
+                time.sleep(max(0.0, first_ended + _CLOCK_SECONDS - time.monotonic()))
+            with closing(run_cells(product, self._job.binary, cells, options.jobs, digested)) as results:
+                for done, (outcome, digest, shows_a_time) in enumerate(results, 1):
+                    firsts.setdefault(outcome.id, outcome)
+                    if digests.setdefault(outcome.id, digest) != digest or shows_a_time:
+                        noisy.add(outcome.id)
+                    if options.progress:
+                        options.progress(f"checking the cells, run {run}", done, len(cells))
+            if run == 1:
+                first_ended = time.monotonic()
+            cells = [cell for cell in cells if cell.id not in noisy and firsts[cell.id].state == "PASS"]
+            if is_last or not cells:
+                break
+        return firsts, {cell_id for cell_id in noisy if firsts[cell_id].state == "PASS"}
+
+    def _learn(self, product: Product, cells: Sequence[Cell]) -> Mapping[str, learning.Proposal]:
+        if not cells:
+            return {}
+        options = self._job.options
+        whole = self._job.product._replace(cells=product.cells)
+        lesson = learning.learn(whole, [self._job.binary], cells, jobs=options.jobs, progress=options.progress)
+        return {**lesson.found, **lesson.broken, **lesson.unrunnable, **lesson.gaps}
+
+    def _difference(self, product: Product, trial: _Trial, run: Capture, learned: Sequence[Learned]) -> str | None:
+        sighting, secrets = trial.sighting, secrets_of(product.settings)
+        origin = secrets.scrub_capture(sighting.origin) if secrets else sighting.origin
+        own = (*product.rules.own, *(one.rule for one in in_order(learned)))
+        product = product._replace(rules=product.rules._replace(own=own))
+        return disagreement([normalized(product, trial.cell, sighting.comparable(each)) for each in (origin, run)])
+
+
+def _shows_a_time(clock: Reader, values: Json) -> bool:
+    """Today's date reads the same in every run, and differs tomorrow."""
+    return any(clock.may_presume(text) for text in exactjson.texts(values))
