@@ -34,6 +34,7 @@ from shadow_oracle.model.settings import Settings, typed_fields
 EXPECT = Record(
     {
         "status": Either(Name(), ListOf(Name(), least=1), doc="The exit code, signal name or HTTP status; or a list."),
+        "status_not": ListOf(Name(), "Statuses that show that the cell did not reach what it tests.", single=True),
         "body_contains": ListOf(Name(), "Text that the body holds.", single=True),
     },
     "What the golden must have done.",

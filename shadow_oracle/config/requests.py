@@ -7,6 +7,7 @@ from shadow_oracle.config.nodes import Node
 from shadow_oracle.config.schema import (
     AnyJson,
     Checked,
+    Choice,
     Either,
     Fields,
     Flag,
@@ -57,9 +58,12 @@ _SOURCE = Record(
     {
         "pointer": Pointer("A place in the JSON body."),
         "header": Name("A header's first value."),
+        "cookie": Name("The value of a cookie that the response sets."),
         "match": Regex("Searched in that, or in the body. Its first group is the value, else all of it."),
+        "decode": Choice(["url", "html"], "The escapes to take out of it."),
+        "encode": Choice(["url", "json"], "The escapes to put in, for the place where it will stand."),
     },
-    exclusive=[("pointer", "header")],
+    exclusive=[("pointer", "header", "cookie")],
 )
 REQUEST_FIELDS: dict[str, Shape] = {
     "method": Checked(check_token, "Default: GET."),

@@ -14,25 +14,31 @@ from typing import Any
 from shadow_oracle.config import requests
 from shadow_oracle.config.cells import Loading
 from shadow_oracle.config.requests import HEADERS, PATH, PORT, SAVE
-from shadow_oracle.config.schema import Fields, Shape
+from shadow_oracle.config.schema import Fields, Flag, Shape
 from shadow_oracle.driver.dialects import DIALECT_REQUEST, build_request
 from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.exactjson import Json
+from shadow_oracle.model.placeholders import PLACEHOLDER
 from shadow_oracle.sandbox.services.service import READY, Service
-from shadow_oracle.sandbox.services.steps import saved_values
+from shadow_oracle.sandbox.services.steps import saved_values, title
 from shadow_oracle.wire.client import Connection
 from shadow_oracle.wire.content import as_capture, message_form
 from shadow_oracle.wire.http import Message, Parser, TooLarge
 from shadow_oracle.wire.syntax import header_pairs, request_head
 
 __all__ = [
-    "EXCLUSIVE", "HEADERS", "PATH", "PORT", "READY", "REQUEST_FIELDS", "SAVE", "STEP_FIELDS",
+    "BROWSER_FIELDS", "EXCLUSIVE", "HEADERS", "PATH", "PLACEHOLDER", "PORT", "READY", "REQUEST_FIELDS", "SAVE",
+    "STEP_FIELDS",
     "Connection", "Message", "Parser", "Service", "TooLarge", "as_capture", "header_pairs", "merged_headers",
-    "message_form", "prepare_request", "request_head", "response_capture", "saved_values", "unanswered",
+    "message_form", "prepare_request", "request_head", "response_capture", "saved_values", "title", "unanswered",
 ]  # fmt: skip
 
 REQUEST_FIELDS: dict[str, Shape] = {**requests.REQUEST_FIELDS, "dialect": DIALECT_REQUEST}
 STEP_FIELDS: dict[str, Shape] = {**requests.STEP_FIELDS, "dialect": DIALECT_REQUEST}
+BROWSER_FIELDS: dict[str, Shape] = {
+    "cookies": Flag("Keep the cookies that responses set, and send them back. Default: only in a flow."),
+    "follow": Flag("Follow redirects within the service. The responses on the way are compared too."),
+}
 EXCLUSIVE = [*requests.EXCLUSIVE, ("dialect", "raw")]
 
 

@@ -5,55 +5,65 @@ from typing import Any
 
 from shadow_oracle.config.cells import Loading
 from shadow_oracle.config.schema import Choice, Either, Fields, Flag, ListOf, Record, Shape
-from shadow_oracle.driver.http import EXCLUSIVE, STEP_FIELDS, prepare_request, saved_values, unanswered
+from shadow_oracle.driver.browser import Browser
+from shadow_oracle.driver.http import BROWSER_FIELDS, EXCLUSIVE, STEP_FIELDS, prepare_request, saved_values, unanswered
 from shadow_oracle.model.errors import Broken
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.sandbox.context import Context
 from shadow_oracle.sandbox.services.steps import title
 
-__all__ = ["AROUND_FIELDS", "prepare_steps", "run_post", "run_pre"]
+__all__ = ["AROUND_FIELDS", "STEP", "prepare_step", "prepare_steps", "restart", "run_post", "run_pre"]
 
 _RESTART = Either(Flag(), Choice(["kill"]), doc="Stop the service and boot it again. `kill` gives it no warning.")
-_STEP = Record({**STEP_FIELDS, "restart": _RESTART}, exclusive=EXCLUSIVE)
+STEP = Record({**STEP_FIELDS, **BROWSER_FIELDS, "restart": _RESTART}, exclusive=EXCLUSIVE)
 AROUND_FIELDS: dict[str, Shape] = {
-    "pre": ListOf(_STEP, "Steps before it. Only their statuses are compared.", single=True),
-    "post": ListOf(_STEP, "Steps after it. Their answers are effects.readback.", single=True),
+    "pre": ListOf(STEP, "Steps before it. Only their statuses are compared.", single=True),
+    "post": ListOf(STEP, "Steps after it. Their answers are effects.readback.", single=True),
 }
 
 
 def prepare_steps(block: Fields, loading: Loading) -> dict[str, Any]:
     """The block as `request`, and any `pre` and `post`."""
     request = prepare_request(block, loading)
-    around = {key: [_prepared(step, loading) for step in request.pop(key)] for key in AROUND_FIELDS if key in request}
+    around = {
+        key: [prepare_step(step, loading) for step in request.pop(key)] for key in AROUND_FIELDS if key in request
+    }
     return {"request": request, **around}
 
 
-def _prepared(step: Fields, loading: Loading) -> dict[str, Any]:
+def prepare_step(step: Fields, loading: Loading) -> dict[str, Any]:
     if "restart" in step and (len(step) > 1 or not step["restart"]):
         raise step.error("restart", "a restart is a step of its own: {restart: true}, or {restart: kill}")
     return prepare_request(step, loading)
 
 
-def run_pre(block: Mapping[str, Any], context: Context) -> dict[str, Json]:
+def restart(step: Mapping[str, Any], context: Context) -> None:
+    context.service.restart(kill=step["restart"] == "kill")
+    context.count("restarts")
+
+
+def run_pre(block: Mapping[str, Any], context: Context, browser: Browser | None = None) -> dict[str, Json]:
     """The effects of `pre`."""
-    statuses = [form["status"] for form in _run(block["pre"], context, True)] if "pre" in block else []
+    statuses = [form["status"] for form in _run(block["pre"], context, browser, True)] if "pre" in block else []
     return {"pre": statuses} if statuses else {}
 
 
-def run_post(block: Mapping[str, Any], context: Context) -> dict[str, Json]:
+def run_post(block: Mapping[str, Any], context: Context, browser: Browser | None = None) -> dict[str, Json]:
     """The effects of `post`."""
-    return {"readback": _run(block["post"], context, False)} if "post" in block else {}
+    return {"readback": _run(block["post"], context, browser, False)} if "post" in block else {}
 
 
-def _run(steps: list[dict[str, Any]], context: Context, is_set_up: bool) -> list[dict[str, Json]]:
+def _run(
+    steps: list[dict[str, Any]], context: Context, browser: Browser | None, is_set_up: bool
+) -> list[dict[str, Json]]:
+    browser = browser or Browser(context)
     forms = []
     for step in steps:
         if "restart" in step:
-            context.service.restart(kill=step["restart"] == "kill")
-            context.count("restarts")
+            restart(step, context)
             continue
         request = context.fill(step)
-        form = context.service.request(request)
+        form = browser.request(request)
         context.count("requests")
         if "expect" not in request and (why := unanswered(request, form)):
             context.service.check_alive()

@@ -36,6 +36,7 @@ class Capture(NamedTuple):
     observed: Mapping[str, Json] = {}  # by class: what the observers saw, where they saw anything
     observations_version: int = 1  # which observers were watching; see `model.observations`
     measured: Mapping[str, Json] = {}  # by name: what varies from run to run, is never compared, and is kept in raw/
+    shortfall: str | None = None  # what its driver found that a golden should not have done, whatever `expect` says
 
     def classes(self) -> dict[str, Json]:
         """Everything that is compared, by class."""

@@ -55,7 +55,7 @@ def prepare(block: Fields, loading: Loading) -> dict[str, Any]:
             raise block.error("dialect", f'"{name}" has no `frames`, so it says nothing of a session; choose another')
         loading.add_rules(noise.rules(name, frames or {}))
         usual = build_request(name, loading) if "request" in spec else {}
-    _check_script(block, frames or {})
+    check_script(block, frames or {})
     if "timeout_secs" in block:
         loading.timeout = block["timeout_secs"] + _TIME_AROUND
     around = Fields({key: value for key, value in block.items() if key != "dialect"})
@@ -67,7 +67,7 @@ def prepare(block: Fields, loading: Loading) -> dict[str, Any]:
     return {**prepared, "frames": frames}
 
 
-def _check_script(block: Fields, frames: Mapping[str, Json]) -> None:
+def check_script(block: Fields, frames: Mapping[str, Json]) -> None:
     for step in block.get("script", ()):
         if isinstance(wanted := step.get("await"), str) and wanted != "close" and "event" not in frames:
             fix = f"write a pointer map such as {{/type: {wanted}}}, or name a dialect that has `frames.event`"
@@ -76,17 +76,20 @@ def _check_script(block: Fields, frames: Mapping[str, Json]) -> None:
 
 def run(block: dict[str, Any], context: Context) -> Capture:
     effects = run_pre(block, context)
-    session = context.fill(block["request"])
+    capture = hold_session(context.fill(block["request"]), block["frames"], context)
+    return capture._replace(effects={**effects, **capture.effects, **run_post(block, context)})
+
+
+def hold_session(session: dict[str, Any], frames: Json, context: Context) -> Capture:
     deadline = min(context.deadline, time.monotonic() + session.get("timeout_secs", context.cell.timeout))
     try:
         with context.service.connect(session.get("port"), session.get("tls")) as connection:
-            capture = _converse(connection, session, block["frames"], context, deadline)
+            return _converse(connection, session, frames, context, deadline)
     except (TooLarge, http_api.TooLarge) as problem:
         raise Broken(f"the session carried {problem}") from None
     except Broken:
         context.service.check_alive()  # if it died, that is the better account
         raise
-    return capture._replace(effects={**effects, **capture.effects, **run_post(block, context)})
 
 
 def _converse(

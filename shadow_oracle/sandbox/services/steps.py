@@ -9,6 +9,8 @@ from shadow_oracle.model.capture import body_text, json_body, unwrap
 from shadow_oracle.model.errors import Broken, Unrunnable
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.patterns import compiled
+from shadow_oracle.model.text import encode
+from shadow_oracle.wire.cookies import read_set_cookie
 
 
 def title(spec: Mapping[str, Any]) -> str:
@@ -51,17 +53,43 @@ def saved_values(spec: Mapping[str, Any], form: Mapping[str, Json]) -> dict[str,
     values = {}
     for name, source in spec.get("save", {}).items():
         try:
-            values[name] = _value({"pointer": source} if isinstance(source, str) else source, form)
+            values[name] = saved_value({"pointer": source} if isinstance(source, str) else source, form)
         except LookupError:
             wanted = source if isinstance(source, str) else " ".join(f"{key} {text}" for key, text in source.items())
             raise Broken(f'cannot save "{name}" from {wanted}: {title(spec)} answered {describe(form)}') from None
     return values
 
 
+def header_values(form: Mapping[str, Json], name: str) -> list[str]:
+    value = form["headers"].get(name, [])
+    return value if isinstance(value, list) else [value]
+
+
+def saved_value(source: Mapping[str, str], form: Mapping[str, Json]) -> str:
+    """Raises `LookupError` if the response does not hold it."""
+    return recoded(_value(source, form), source.get("decode"), source.get("encode"))
+
+
+def recoded(text: str, decoding: str | None, encoding: str | None) -> str:
+    if decoding is None and encoding is None:
+        return text
+    import html
+    from urllib.parse import quote, unquote
+
+    if decoding is not None:
+        text = html.unescape(text) if decoding == "html" else unquote(text, errors="surrogateescape")
+    if encoding is not None:
+        text = exactjson.dumps(text)[1:-1] if encoding == "json" else quote(encode(text), safe="")
+    return text
+
+
 def _value(source: Mapping[str, str], form: Mapping[str, Json]) -> str:
     if "header" in source:
-        value = form["headers"][source["header"].lower()]
-        candidates = value if isinstance(value, list) else [value]
+        candidates = header_values(form, source["header"].lower())
+    elif "cookie" in source:
+        headers = [line for hop in (*form.get("redirects", ()), form) for line in header_values(hop, "set-cookie")]
+        cookies = filter(None, map(read_set_cookie, reversed(headers)))
+        candidates = [cookie.value for cookie in cookies if cookie.name == source["cookie"]]
     elif "pointer" in source:
         if (value := pointer.resolve(document(form["body"]), source["pointer"])) is None:
             raise LookupError("null")

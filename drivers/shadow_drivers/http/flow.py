@@ -1,0 +1,116 @@
+"""A flow: the `steps` of an `http` cell, sent in order, with every response compared.
+
+`status` is the list of their statuses, and `body` lists the responses. A flow goes on whatever a step is answered, so
+that a candidate's changes are all seen, and each can be accepted. A step that is not answered as expected, or a value
+that cannot be saved, therefore condemns only a golden. The steps that need such a value are not sent, and say so.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from shadow_drivers import ws
+from shadow_oracle.driver import Broken, Capture, Context, Fields, Json, ListOf, Loading, Record, exactjson
+from shadow_oracle.driver.browser import Browser
+from shadow_oracle.driver.http import EXCLUSIVE, PLACEHOLDER, saved_values, title, unanswered
+from shadow_oracle.driver.steps import STEP, prepare_step, restart, run_post, run_pre
+
+NOT_SENT = "not sent"
+_SECONDS_A_STEP = 0.5  # on top of the usual timeout, so that a long flow needs no `timeout_secs`
+_USUAL_SECONDS = 30.0
+_SESSION = Record(
+    {key: ws.SCHEMA.fields[key] for key in ("script", "close")}, "Make it a WebSocket session, as in a `ws` cell."
+)
+_NOT_IN_A_SESSION = ("method", "body", "json", "raw", "dialect", "follow", "events", "half_close", "save")
+STEPS = ListOf(
+    Record({**STEP.fields, "ws": _SESSION}, exclusive=[*EXCLUSIVE, *(("ws", key) for key in _NOT_IN_A_SESSION)]),
+    "Requests to send in order, in place of the one. Every response is compared.",
+    least=1,
+)
+_BESIDE_STEPS = ("steps", "headers", "cookies", "follow", "port", "tls", "pre", "post")
+
+
+def prepare(block: Fields, loading: Loading) -> dict[str, Any]:
+    for key in block:
+        if key not in _BESIDE_STEPS:
+            raise block.error(key, f'"{key}" belongs to one request; move it into one of the `steps`')
+    for step in block["steps"]:
+        ws.check_script(step.get("ws", Fields()), {})
+    loading.timeout = _USUAL_SECONDS + _SECONDS_A_STEP * len(block["steps"])
+    lists = {
+        key: [_with_shared(prepare_step(step, loading), block) for step in block[key]]
+        for key in ("pre", "steps", "post")
+        if key in block
+    }
+    return {**lists, "cookies": block.get("cookies", True), "follow": block.get("follow", False)}
+
+
+def _with_shared(step: dict[str, Any], block: Fields) -> dict[str, Any]:
+    """The block's `headers`, `port` and `tls` hold for each request that does not give its own."""
+    if "restart" in step:
+        return step
+    shared = {key: block[key] for key in ("port", "tls") if key in block}
+    if "headers" in block and "raw" not in step:
+        own = step.get("headers", [])
+        replaced = {name.lower() for name, _ in own}
+        step = {**step, "headers": [pair for pair in block["headers"] if pair[0].lower() not in replaced] + own}
+    return {**shared, **step}
+
+
+def run(block: dict[str, Any], context: Context) -> Capture:
+    browser = Browser(context, block["cookies"], block["follow"])
+    effects = run_pre(block, context, browser)
+    expected = _expected_statuses(block["steps"], context)
+    responses: list[dict[str, Json]] = []
+    shortfalls: list[str] = []
+    lost: set[str] = set()  # variables that could not be saved
+    for step in block["steps"]:
+        if "restart" in step:
+            restart(step, context)
+            continue
+        form = _response(step, lost, browser, context)
+        wanted, place = expected[len(responses)], f"step {len(responses) + 1} ({title(step)})"
+        if wanted is not None and str(form["status"]) != context.fill(wanted):
+            shortfalls.append(f"{place} was expected to answer {wanted}, not {form['status']}")
+        elif wanted is None and (why := unanswered(step, form)):
+            shortfalls.append(f"{place} failed: {why}; if it should, say so in its expect.status")
+        for name, source in step.get("save", {}).items():
+            try:
+                context.variables.update(saved_values({**step, "save": {name: context.fill(source)}}, form))
+                lost.discard(name)
+            except Broken as problem:
+                lost.add(name)
+                form.setdefault("not_saved", []).append(name)
+                shortfalls.append(f"step {len(responses) + 1}: {problem}")
+        responses.append({"request": title(step), **form})
+    return Capture(
+        status=[response["status"] for response in responses],
+        body={"events": responses},
+        effects={**effects, **(run_post(block, context, browser) if not lost else {})},
+        shortfall=shortfalls[0] if shortfalls else None,
+    )
+
+
+def _expected_statuses(steps: list[dict[str, Any]], context: Context) -> list[str | None]:
+    """For each request, its own `expect.status`, or else its place in the cell's."""
+    requests = [step for step in steps if "restart" not in step]
+    listed = context.cell.options.expect.get("status")
+    if not isinstance(listed, list):
+        listed = [listed] * len(requests)
+    elif len(listed) != len(requests):
+        raise Broken(f"expect.status lists {len(listed)} statuses for {len(requests)} requests; give one for each")
+    return [step.get("expect", {}).get("status", status) for step, status in zip(requests, listed, strict=True)]
+
+
+def _response(step: Mapping[str, Any], lost: set[str], browser: Browser, context: Context) -> dict[str, Json]:
+    sent = {key: value for key, value in step.items() if key not in ("expect", "save")}
+    if lost and any(lost.intersection(PLACEHOLDER.findall(text)) for text in exactjson.texts(sent)):
+        return {"status": NOT_SENT, "headers": {}, "body": ""}
+    request = context.fill(sent)
+    if "ws" not in request:
+        context.count("requests")
+        return browser.request(request)
+    session = {"path": "/", "headers": [], **browser.with_cookies(request), **request["ws"]}
+    capture = ws.hold_session(session, None, context)
+    form = {"status": capture.status, "headers": capture.headers, "body": capture.body, "ws": capture.ws}
+    browser.keep_cookies(request, form)
+    return {**form, **capture.effects}
