@@ -82,11 +82,13 @@ def run(block: dict[str, Any], context: Context) -> Capture:
                 form.setdefault("not_saved", []).append(name)
                 shortfalls.append(f"step {len(responses) + 1}: {problem}")
         responses.append({"request": title(step), **form})
+    shortfall = shortfalls[0] if shortfalls else None
     return Capture(
         status=[response["status"] for response in responses],
         body={"events": responses},
         effects={**effects, **(run_post(block, context, browser) if not lost else {})},
-        shortfall=shortfalls[0] if shortfalls else None,
+        alarm=shortfall,
+        shortfall=shortfall,
     )
 
 
