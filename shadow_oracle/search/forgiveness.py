@@ -1,9 +1,10 @@
 """What the register means for an input that nobody has reviewed.
 
-An entry applies if its pattern matches the id of the spec's cell. One that is held to a change, by a transform, a proof
-of growth or reviewed fingerprints, forgives that change on any input, so the input counts as agreeing. A plain entry
-forgives whatever happens in its classes. The search goes past such an input too, but it has learnt nothing there: the
-input is not covered, and so the claim cannot be SOUND.
+An entry applies if its pattern matches the id of the spec's cell. One that describes a change, by a rewrite or a proof
+of growth, forgives that change on any input, so the input counts as agreeing. The others cannot speak for a new input:
+a plain entry forgives whatever happens in its classes, and one with fingerprints was reviewed on other inputs, where
+"exit 0 became exit 1" may have meant something else. The search goes past what they forgive too, but the input is not
+covered, and so the claim cannot be SOUND.
 """
 
 import time
@@ -26,19 +27,19 @@ class Forgiveness:
         self._in_force: dict[str, list[Entry]] = {}  # by cell id
 
     def judge(self, info: CellInfo, golden: Capture | None, candidate: Capture) -> tuple[CellResult, str | None]:
-        """A result that lists only what is not forgiven; and the plain entry, if it takes one to forgive the rest."""
+        """A result that lists only what is not forgiven; and the entry, if any, that leaves the input not covered."""
         result = judge_cell(info, golden, candidate)
         if not result.classes or not (entries := self._entries(info.id)):
             return result, None
-        held = [entry for entry in entries if _is_held(entry)]
-        result = judge_cell(info, golden, candidate, held)
-        plain = None
-        if result.verdict is Verdict.FAIL and len(held) < len(entries):
-            result = judge_cell(info, golden, candidate, held + [entry for entry in entries if not _is_held(entry)])
-            plain = next((entry.id for entry in entries if entry.id in result.entries and not _is_held(entry)), None)
+        describing = [entry for entry in entries if _describes_a_change(entry)]
+        result = judge_cell(info, golden, candidate, describing)
+        others = [entry for entry in entries if not _describes_a_change(entry)]
+        if result.verdict is Verdict.FAIL and others:
+            result = judge_cell(info, golden, candidate, describing + others)
+        unproven = next((entry.id for entry in others if entry.id in result.entries), None)
         left = tuple(difference for difference in result.differences if not difference.forgiven_by)
         classes = tuple(name for name in result.classes if any(difference.class_ == name for difference in left))
-        return result._replace(classes=classes, differences=left), None if left else plain
+        return result._replace(classes=classes, differences=left), None if left else unproven
 
     def _entries(self, cell_id: str) -> list[Entry]:
         if cell_id not in self._in_force:
@@ -54,8 +55,8 @@ class Forgiveness:
         return self._in_force[cell_id]
 
 
-def _is_held(entry: Entry) -> bool:
-    return entry.change is not None or entry.rewrites or entry.kind == "additive"
+def _describes_a_change(entry: Entry) -> bool:
+    return entry.rewrites or entry.kind == "additive"
 
 
 def _for_cell(entry: Entry, cell_id: str) -> Iterator[Entry]:

@@ -31,7 +31,7 @@ class Trial(NamedTuple):
     why_not: str = ""
     reference: Capture | None = None  # the golden's capture, or without one the candidate's
     broke: bool = False
-    is_forgiven_blindly: bool = False
+    is_forgiven_unproven: bool = False
 
     @property
     def agrees(self) -> bool:
@@ -101,7 +101,7 @@ class Trials:
             text = dumps(given)
             if trial.broke:
                 self.broken.add(text)
-            if trial.is_forgiven_blindly:
+            if trial.is_forgiven_unproven:
                 self.compared.add(text)
             if trial.result is None:
                 self.uncovered.setdefault(text, trial.why_not)
@@ -145,8 +145,8 @@ def _judged(cell: Cell, golden: Capture | None, new: Outcome, forgiveness: Forgi
         return _not_run("candidate", new)
     if golden is not None and golden.status in (126, 127) and new.capture.status in (126, 127):
         return Trial(why_not=f"both sides exited {golden.status}, as when a command or a shared library is missing")
-    result, plain_entry = forgiveness.judge(cell.info, golden, new.capture)
-    if plain_entry is not None:
-        why = f'entry "{plain_entry}" forgives it, as it would any change; hold the entry to one, or pass --strict'
-        return Trial(why_not=why, is_forgiven_blindly=True)
+    result, entry_id = forgiveness.judge(cell.info, golden, new.capture)
+    if entry_id is not None:
+        why = f'entry "{entry_id}" forgives it, but only a transform or a proof of growth holds for every input'
+        return Trial(why_not=why, is_forgiven_unproven=True)
     return Trial(result, reference=golden or new.capture)

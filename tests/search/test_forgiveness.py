@@ -29,14 +29,15 @@ def test_the_search_goes_past_a_forgiven_difference_to_the_real_one(project, ent
 def test_only_an_entry_that_is_held_to_a_change_allows_sound(project):
     judged(project, CODED, HELD).exits(0, "SOUND", '"code" of the register forgave a difference on 5 inputs')
     project.shadow("judge", "--replay", ".shadow/judge.json").exits(0)
-    judged(project, CODED, PLAIN).exits(1, "5 inputs not covered", "as it would any change")
+    judged(project, CODED, PLAIN).exits(1, "5 inputs not covered", "only a transform or a proof")
 
 
-def test_what_accept_reviewed_is_forgiven_on_other_inputs(project):
+def test_what_accept_reviewed_is_passed_over_on_other_inputs_and_proves_nothing(project):
     project.cells({"id": "t|one", "exec": {"args": [1]}})
     project.gate(OLD, WRONG_AT_3).exits(2)
     project.shadow("accept", "--cell", "t|one", "--why", "A code.").exits(0)
     judged(project, WRONG_AT_3, None).exits(2, '{"n":3}')
+    judged(project, CODED, None).exits(1, "5 inputs not covered")
 
 
 @pytest.mark.parametrize(
