@@ -14,8 +14,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from shadow_oracle.ci_checks.shell_commands import simple_commands, without_comments
-from shadow_oracle.config.nodes import read_text, shown_path
+from shadow_oracle.config.nodes import shown_path
 from shadow_oracle.model.errors import Where
+from shadow_oracle.model.text import decode_file
 
 _DEFAULT_NAMES = ("GNUmakefile", "makefile", "Makefile")
 _ASSIGNMENT = re.compile(r"\s*(?:(?:export|override)\s+)*([\w.-]+)\s*(:{0,3}=|[?+!]=)\s*(.*)")
@@ -188,8 +189,10 @@ class _Makefile:
 
 def _joined_lines(path: str) -> Iterator[tuple[str, Where]]:
     """A line that ends in a backslash goes on in the next."""
+    with open(path, "rb") as file:
+        text = decode_file(file.read(), "replace")  # make takes any bytes in a comment
     parts: list[str] = []
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in enumerate(re.split(r"\r?\n", text), 1):
         parts.append(line.removesuffix("\\"))
         if not line.endswith("\\"):
             yield " ".join(parts), Where(shown_path(path), number - len(parts) + 1)

@@ -105,3 +105,8 @@ def test_the_command(project):
 def test_a_claimed_number_is_no_piece_of_a_longer_one(project, text, holds):
     project.write("numbers.md", "There are 112 scripts in v1.25.\n")
     assert (failures(project, {"doc": "../numbers.md", "text": text}) == "") is holds
+
+
+def test_an_accent_may_be_saved_in_either_form(project):
+    project.write("menu.md", "One cafe\u0301.\n")
+    assert failures(project, {"doc": "../menu.md", "text": "One caf\u00e9"}) == ""

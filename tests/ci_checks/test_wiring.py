@@ -207,7 +207,7 @@ def test_a_script_behind_make_counts_only_if_that_goal_runs_it(project, line, ru
     project.write("scripts/a.py", WIRED)
     project.write("Makefile", MAKEFILE.encode())
     project.write("more.mk", b"define body\npython scripts/a.py\nendef\nincluded:\n\t$(body)\n")
-    project.write("tools/Makefile", b"all:\n\tpython ../scripts/a.py\n")
+    project.write("tools/Makefile", b"# caf\xe9\r\nall:\r\n\tpython ../scripts/a.py\r\n")
     project.cells({"id": "check|a", "check": {"script": "{{root}}/scripts/a.py"}})
     workflow(project, {"run": line})
     assert ("INERT" not in failures(project)) is runs_it

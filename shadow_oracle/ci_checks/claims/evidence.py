@@ -1,6 +1,7 @@
 """A check for each kind of evidence. It raises `Unmet` to say why the evidence does not hold."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -38,11 +39,11 @@ def _subject(count: Fields) -> str:
 
 
 def verbatim(evidence: Fields, facts: Facts) -> None:
-    text = evidence.get("text", "")
+    text, doc = (unicodedata.normalize("NFC", each) for each in (evidence.get("text", ""), facts.tree.text(facts.doc)))
     # "12 scripts" is no part of "112 scripts", nor "1.2" of "1.25".
     before = r"(?<!\d)(?<!\d[.,])" if text[:1].isdigit() else ""
     after = r"(?![.,]?\d)" if text[-1:].isdigit() else ""
-    if not re.search(before + re.escape(text) + after, facts.tree.text(facts.doc)):
+    if not re.search(before + re.escape(text) + after, doc):
         raise Unmet(f'{facts.doc} does not say "{text}"; change the document and the claim together')
 
 
