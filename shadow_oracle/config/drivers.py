@@ -21,8 +21,7 @@ class Drivers:
 
     def __init__(self, data: str) -> None:
         self.folder = os.path.join(data, "drivers")
-        names = os.listdir(self.folder) if os.path.isdir(self.folder) else []
-        self.own = [name[:-3] for name in sorted(names) if re.fullmatch(r"[^_.].*\.py", name)]
+        self.own = own_modules(self.folder)
         package = importlib.import_module(_PACKAGE)
         self.shipped: tuple[str, ...] = package.SHIPPED
         self.for_planes: str = package.FOR_PLANES
@@ -43,7 +42,7 @@ class Drivers:
 
     def _import(self, name: str) -> Any:
         if path := self.source(name):
-            return _import_file(name, path)
+            return import_file("driver", name, path)
         if name in self.shipped:
             return importlib.import_module(f"{_PACKAGE}.{name}")
         from importlib.metadata import entry_points
@@ -56,8 +55,14 @@ class Drivers:
         return None
 
 
-def _import_file(name: str, path: str) -> ModuleType:
-    module = ModuleType(f"shadow_product_driver_{name}")
+def own_modules(folder: str) -> list[str]:
+    names = os.listdir(folder) if os.path.isdir(folder) else []
+    return [name[:-3] for name in sorted(names) if re.fullmatch(r"[^_.].*\.py", name)]
+
+
+def import_file(kind: str, name: str, path: str) -> ModuleType:
+    """A product's own driver or reader."""
+    module = ModuleType(f"shadow_product_{kind}_{name}")
     module.__file__ = path
     sys.modules[module.__name__] = module
     try:
@@ -70,7 +75,7 @@ def _import_file(name: str, path: str) -> ModuleType:
         lines = [frame.lineno for frame in traceback.extract_tb(problem.__traceback__) if frame.filename == path]
         line = lines[-1] if lines else getattr(problem, "lineno", None) or 1
         cause = f"{type(problem).__name__}: {problem}"
-        raise ShadowError(f"{shown_path(path)}:{line}: the driver cannot be loaded: {cause}") from None
+        raise ShadowError(f"{shown_path(path)}:{line}: the {kind} cannot be loaded: {cause}") from None
     return module
 
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from functools import cache
 
 from shadow_oracle.config import locate, nodes
+from shadow_oracle.config.readers import with_readers
 from shadow_oracle.config.schema import (
     Checked,
     Choice,
@@ -24,6 +25,7 @@ from shadow_oracle.config.schema import (
 )
 from shadow_oracle.model import observations, patterns
 from shadow_oracle.model.cell import Cell, RuleSet, is_kept
+from shadow_oracle.model.content import AUTO
 from shadow_oracle.model.errors import ShadowError, Where, suggest
 from shadow_oracle.model.rule import ACTIONS, Rule, Selector
 
@@ -68,6 +70,7 @@ RULE = Record(
         "digest": Either(Flag(), Choice(["sha256"]), doc="Replace with its length and sha256."),
         "bucket": Either(Real(least=1e-300), ListOf(Real(), least=1), doc="A bucket's width, or rising edges."),
         "tolerance": TOLERANCE,
+        "read": Either(Flag(), Name(), doc="Compare files and bodies by their content: `auto`, or a reader's name."),
     },
     required=("id",),
     one_of=ACTIONS,
@@ -98,6 +101,10 @@ def to_rule(fields: Fields) -> Rule:
     )
     if argument is False:
         raise fields.error(action, f"`{action}: false` does nothing; remove the rule")
+    if action == "read":
+        if selector[1:] != (None,) * 4:
+            raise fields.error(action, "`read` takes whole files and bodies; narrow it with `cells` and `in` alone")
+        argument, selector = AUTO if argument is True else argument, Selector(selector.classes or ("*",))
     if selector[1:] == (None,) * 4 and not (selector.classes or action in ("sort", "tolerance")):
         raise fields.error(action, f"say what to {action} with match, header, pointer or key")
     if selector.match == "":
@@ -151,12 +158,16 @@ def load_rules(data: str, cells: Iterable[Cell], without: Collection[str] = ()) 
             if fields["id"] in first_seen:
                 raise fields.error("id", f'repeated rule id "{fields["id"]}" (first at {first_seen[fields["id"]]})')
             first_seen[fields["id"]] = fields.where()
-            own.append(_with_cells_resolved(to_rule(fields), fields, by_id))
+            try:
+                own.append(with_readers(_with_cells_resolved(to_rule(fields), fields, by_id), data))
+            except ValueError as problem:
+                raise fields.error("read", str(problem)) from None
         listed = content.get("unstable", {})
         for item in listed if isinstance(listed, list) else [{"id": k, "cause": v} for k, v in listed.items()]:
             entry = {"id": item} if isinstance(item, str) else item
             unstable[entry["id"]] = entry.get("cause") or "it differs between runs of one binary"
-    rules = RuleSet(harness_rules(), (*own, *(rule for name in packs for rule in pack(name))), unstable)
+    shipped = (with_readers(rule, data) for name in packs for rule in pack(name))
+    rules = RuleSet(harness_rules(), (*own, *shipped), unstable)
     for cell in by_id.values():
         _check_keep(cell, rules)
     return rules

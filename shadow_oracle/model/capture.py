@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
+from shadow_oracle.model.content import reader_of
 from shadow_oracle.model.exactjson import Json, dumps, exact, loads
 from shadow_oracle.model.observations import BUILT_IN_EFFECTS, declared
 from shadow_oracle.model.remarks import Kind, Remark
@@ -13,7 +14,7 @@ class Capture(NamedTuple):
     """A driver fills in the first fields; the gate and the normalizer add the rest.
 
     `body` is text, a sealed digest, or a value under one key that says how it was decoded:
-    `{"json": value}`, `{"events": [...]}`, `{"eventstream": [...]}`.
+    `{"json": value}`, `{"events": [...]}`, `{"eventstream": [...]}`, or what a reader made of it.
     Outside the product's own JSON, the key `json` always marks the start of such a document.
     """
 
@@ -37,6 +38,8 @@ class Capture(NamedTuple):
     observations_version: int = 1  # which observers were watching; see `model.observations`
     measured: Mapping[str, Json] = {}  # by name: what varies from run to run, is never compared, and is kept in raw/
     shortfall: str | None = None  # what its driver found that a golden should not have done, whatever `expect` says
+    pictures: Mapping[str, str] = {}  # the images that were read, as PNG by the digest of their pixels; never compared
+    unpacked: Mapping[str, Json] = {}  # entries of `effects.files` that had to be read from disk; gone once normalized
 
     def classes(self) -> dict[str, Json]:
         """Everything that is compared, by class."""
@@ -83,7 +86,7 @@ _BODY_WRAPPERS = ("json", "events", "eventstream")
 
 
 def as_body(value: Json) -> Json:
-    if isinstance(value, str) or is_sealed(value):
+    if isinstance(value, str) or is_sealed(value) or reader_of(value):
         return value
     if isinstance(value, dict) and len(value) == 1:
         ((key, inner),) = value.items()

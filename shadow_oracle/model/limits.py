@@ -4,6 +4,14 @@ MIB = 1 << 20
 
 STORED_BYTES = 16 * MIB  # of one stream or file; every byte past it is still hashed
 STORED_FILES_BYTES = 64 * MIB  # of all the files that one cell wrote
+# For one file or body that a reader takes apart, with all that is nested in it.
+READ_UNPACKED_BYTES = 1024 * MIB
+READ_MEMBERS = 200_000
+READ_NESTING = 8
+READ_WHOLE_BYTES = 256 * MIB  # of a format that cannot be read as a stream
+READ_PIXELS = 64_000_000  # of one picture
+READ_VALUES = 200_000  # in tables and sheets; the rest are held by digest
+READ_SECONDS = 300.0  # for all that is read of one cell
 DATA_FILE_BYTES = 256 * MIB
 NESTING = 200
 ALIAS_NODES = 5_000_000  # that aliases may add to one YAML file

@@ -14,9 +14,10 @@ from typing import Protocol
 from shadow_oracle.model import jsonspans
 from shadow_oracle.model import pointer as pointers
 from shadow_oracle.model.capture import unwrap
+from shadow_oracle.model.content import MARK, reader_of
 from shadow_oracle.model.exactjson import Json, dumps, is_number, loads, quote, same
 from shadow_oracle.model.jsonspans import Span
-from shadow_oracle.model.observations import declared
+from shadow_oracle.model.observations import STRUCTURE_KEYS, declared
 from shadow_oracle.model.rule import Selector
 from shadow_oracle.model.text import is_sealed
 
@@ -69,11 +70,25 @@ def _edit_whole(name: str, value: Json, editor: Editor, in_document: bool) -> Js
     if name == "effects.files" and isinstance(value, dict):
 
         def edit_file(_: str, file: Json) -> Json:
-            content = editor(file["content"], False) if isinstance(file, dict) and "content" in file else None
+            has_content = isinstance(file, dict) and "content" in file
+            content = _edit_whole("", file["content"], editor, False) if has_content else None
             return file if content is None else DROP if content is DROP else {**file, "content": content}
 
         return _edit_members(value, edit_file)
+    if getattr(editor, "reorders", False) and not in_document and reader_of(value):
+        return _edit_texts_inside(value, editor)
     return editor(value, in_document)
+
+
+def _edit_texts_inside(value: Json, editor: Editor) -> Json:
+    """The text of each member of what a reader read."""
+
+    def visit(key: str, item: Json) -> Json:
+        if key == "content" and isinstance(item, str):
+            return editor(item, False)
+        return item if key == "json" else _edit_texts_inside(item, editor)
+
+    return _edit_members(value, visit) if isinstance(value, dict) and not is_sealed(value) else value
 
 
 def _edit_leaves(value: Json, editor: Editor, in_document: bool, structure: frozenset[str]) -> Json:
@@ -88,6 +103,9 @@ def _edit_leaves(value: Json, editor: Editor, in_document: bool, structure: froz
         item = value[key]
         if key in structure and not isinstance(item, dict):
             renamed.append((key, item))
+            continue
+        if key.startswith(MARK) and not in_document:
+            renamed.append((key, _edit_leaves(item, editor, False, STRUCTURE_KEYS)))
             continue
         opens_document = key == "json" and not in_document
         new_key = key if opens_document or (structure and key == "content") else editor(key, in_document)

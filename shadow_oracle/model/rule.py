@@ -2,13 +2,14 @@
 
 from typing import NamedTuple
 
+from shadow_oracle.model.content import OwnReader
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.observations import declared
 from shadow_oracle.model.patterns import compiled
 
-ACTIONS = ("mask", "intern", "drop", "sort", "digest", "bucket", "tolerance")
+ACTIONS = ("mask", "intern", "drop", "sort", "digest", "bucket", "tolerance", "read")
 # Whether these find anything to do depends on the noise itself, so firing on one side only means nothing.
-_ALWAYS_OPTIONAL = frozenset({"sort", "drop", "tolerance"})
+_ALWAYS_OPTIONAL = frozenset({"sort", "drop", "tolerance", "read"})
 
 
 class Selector(NamedTuple):
@@ -42,6 +43,7 @@ class Rule(NamedTuple):
     optional: bool = False
     draw: str | None = None  # the tool's own rules act only on the values that it generated, of this kind
     shipped: bool = False
+    own_readers: tuple[OwnReader, ...] = ()  # for `read`, beside the shipped ones
 
     @property
     def may_fire_alone(self) -> bool:
@@ -52,4 +54,5 @@ class Rule(NamedTuple):
 
     def effect(self) -> Json:
         """All that decides what the rule does to a cell in its scope."""
-        return [self.id, self.selector.as_json(), self.action, self.argument, self.optional]
+        readers = [[reader.name, reader.revision] for reader in self.own_readers]
+        return [self.id, self.selector.as_json(), self.action, self.argument, self.optional, *readers]

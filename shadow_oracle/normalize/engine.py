@@ -1,7 +1,8 @@
 """Applies rules to a capture.
 
-Rewrites (`mask`, `intern`, `drop`, `bucket`) go first, in the order written. Sorting comes next, so that it sees
-steady text. Interned ids are then numbered by where they ended up, and `digest` seals what is left.
+`read` goes first, so that the others act inside what it reads. Rewrites (`mask`, `intern`, `drop`, `bucket`) follow,
+in the order written. Sorting comes next, so that it sees steady text. Interned ids are then numbered by where they
+ended up, and `digest` seals what is left.
 """
 
 import re
@@ -9,7 +10,7 @@ from collections.abc import Iterable, Sequence
 
 from shadow_oracle.model import exactjson, places
 from shadow_oracle.model.capture import Capture
-from shadow_oracle.model.errors import Overrun, ShadowError
+from shadow_oracle.model.errors import Overrun, ShadowError, Unrunnable
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.rule import Rule
 from shadow_oracle.normalize import generated_values
@@ -20,6 +21,28 @@ _PHASES = {"sort": 1, "digest": 2, "tolerance": 3}
 
 
 def normalize(capture: Capture, rules: Sequence[Rule]) -> Capture:
+    if not any(rule.action == "read" for rule in rules):
+        return _rewritten(capture, rules)
+    content, fired = with_contents(capture, rules)
+    done = _rewritten(content, [rule for rule in rules if rule.action != "read"])
+    if not fired:
+        return done
+    return done._replace(
+        applied=tuple(sorted({*done.applied, *fired})), optional=tuple(sorted({*done.optional, *fired}))
+    )
+
+
+def with_contents(capture: Capture, rules: Sequence[Rule]) -> tuple[Capture, tuple[str, ...]]:
+    """The capture under the `read` rules alone, and the ids of those that read something."""
+    from shadow_oracle.readers.captures import read_capture
+
+    try:
+        return read_capture(capture, rules)[:2]
+    except Unrunnable as problem:
+        raise ShadowError(problem.detail) from None
+
+
+def _rewritten(capture: Capture, rules: Sequence[Rule]) -> Capture:
     values = capture.classes()
     all_text = "\0".join(exactjson.texts(list(values.values())))
     spellings_found = generated_values.found(capture.draws, all_text)

@@ -1,1 +1,1 @@
-"""From bytes to content, with one short file for each format."""
+"""Bytes to content. `table` lists the readers, `unpacking` runs them, and `captures` finds what there is to read."""

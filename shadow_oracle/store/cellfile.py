@@ -43,6 +43,10 @@ def to_bytes(cell_id: str, capture: Capture, expect: Mapping[str, Json] | None =
         members.append(("observations_version", capture.observations_version))
     if capture.observed:
         members.append(("observed", capture.observed))
+    if capture.pictures:
+        members.append(("pictures", capture.pictures))
+    if raw and capture.unpacked:
+        members.append(("unpacked", capture.unpacked))
     if expect:
         members.append(("expect", expect))
     if raw:
@@ -116,7 +120,8 @@ def _check_shapes(stored: dict[str, Json]) -> None:
         **dict.fromkeys(("probes", "applied", "optional"), (list, str)),
         **dict.fromkeys(("tolerances", "reference"), (list, dict)),
         "counts": (dict, int),
-        "draws": (dict, str),
+        **dict.fromkeys(("draws", "pictures"), (dict, str)),
+        "unpacked": (dict, dict),
     }
     if type(stored.get("observations_version", 1)) is not int:
         raise ValueError('its "observations_version" is not a whole number')

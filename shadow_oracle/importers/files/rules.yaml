@@ -6,3 +6,6 @@
 #     match: 'build (?P<value>\d+)'
 #     mask: <BUILD>
 rules: []
+
+# Archives, documents, databases and images are compared by what they hold, and not by their bytes.
+packs: [contents]

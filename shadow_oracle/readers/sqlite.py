@@ -1,0 +1,83 @@
+"""SQLite, by schema and rows. Left out: the layout of pages, the journal mode, and the planner's statistics."""
+
+import os
+import shutil
+import sqlite3
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from typing import IO, NamedTuple
+
+from shadow_oracle.model.exactjson import Json
+from shadow_oracle.model.text import decode
+from shadow_oracle.readers import rows
+from shadow_oracle.readers.unpacking import Source, Unpacking
+
+
+class Table(NamedTuple):
+    name: str
+    columns: tuple[str, ...]
+    key: tuple[str, ...]  # the columns of its primary key
+
+
+def read(source: Source, unpacking: Unpacking) -> Json:
+    with opened_copy(source.file, source.companions) as database:
+        # Without a collation or function of the product's own, SQLite cannot make the check.
+        with suppress(sqlite3.OperationalError):
+            if (verdict := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+                raise ValueError(" ".join(verdict.split()))
+        found = tables(database)
+        return {
+            "schema": schema(database),
+            "keys": {table.name: list(table.key) for table in found if table.key},
+            "json": {
+                each.name: rows.table(each.columns, each.key, select(database, each), unpacking) for each in found
+            },
+        }
+
+
+@contextmanager
+def opened_copy(file: IO[bytes], companions: Mapping[str, IO[bytes]]) -> Iterator[sqlite3.Connection]:
+    """Opening a database may write to it and to the files beside it, so SQLite is only ever given a copy."""
+    with tempfile.TemporaryDirectory(prefix="shadow-read-") as folder:
+        path = os.path.join(folder, "copy")
+        for suffix, original in {"": file, **companions}.items():
+            if suffix != "-shm":  # an index of the log, which SQLite rebuilds
+                with open(path + suffix, "wb") as copy:
+                    shutil.copyfileobj(original, copy)
+        with closing(sqlite3.connect(path)) as database:
+            database.text_factory = decode
+            database.execute("PRAGMA trusted_schema = OFF")
+            yield database
+
+
+def schema(database: sqlite3.Connection) -> dict[str, Json]:
+    listed = "SELECT type, name, sql FROM sqlite_master WHERE sql NOT NULL AND name NOT GLOB 'sqlite_stat[1-4]'"
+    found: dict[str, Json] = {f"{kind} {name}": sql for kind, name, sql in database.execute(listed)}
+    for pragma in ("user_version", "application_id", "encoding"):
+        found[f"pragma {pragma}"] = database.execute(f"PRAGMA {pragma}").fetchone()[0]
+    return found
+
+
+def tables(database: sqlite3.Connection) -> list[Table]:
+    """Those that store rows. A virtual table keeps its own in ordinary tables, and has no page."""
+    listed = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage AND name NOT GLOB 'sqlite_stat[1-4]'"
+    found = []
+    for (name,) in sorted(database.execute(listed)):
+        columns = database.execute("SELECT name, pk FROM pragma_table_info(?)", (name,)).fetchall()
+        key = [column for column, position in sorted(columns, key=lambda column: column[1]) if position]
+        key = ["name"] if name == "sqlite_sequence" else key
+        found.append(Table(name, tuple(column for column, _ in columns), tuple(key)))
+    return found
+
+
+def select(database: sqlite3.Connection, table: Table) -> sqlite3.Cursor:
+    """In the order of the primary key. A table with none keeps the order in which it was filled."""
+    columns = ", ".join(map(_quoted, table.columns))
+    order = ", ".join(f"{_quoted(column)} COLLATE BINARY" for column in table.key)
+    clause = f"ORDER BY {order}" if order else "NOT INDEXED"
+    return database.execute(f"SELECT {columns} FROM {_quoted(table.name)} {clause}")
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
