@@ -1,6 +1,6 @@
 """What the judge found."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -15,6 +15,19 @@ class Verdict(StrEnum):
     FAIL = "FAIL"
     GAP = "GAP"
     INCOMPLETE = "INCOMPLETE"
+
+
+class Part(NamedTuple):
+    """One of the changes that a reader found inside a difference. It is only shown, and never judged or accepted."""
+
+    place: str  # in words, such as `report.xlsx Prices!B2 value`
+    golden: Json = None
+    candidate: Json = None
+    kind: str = "changed"
+    line: int | None = None
+    note: str = ""
+    trait: str = ""
+    pictures: tuple[str, ...] = ()  # the golden's and the candidate's, as PNG; only the HTML report holds them
 
 
 class Difference(NamedTuple):
@@ -32,6 +45,26 @@ class Difference(NamedTuple):
     # "bytes" if both sides are shown in hex, "excerpt" if they are shown from the middle of a long text, and "retired"
     # for a cell that is missing because it was taken out of the corpus.
     trait: str = ""
+    parts: tuple[Part, ...] = ()  # what a reader makes of it; see `as_shown`
+
+
+def as_shown(differences: Iterable[Difference]) -> list[Difference]:
+    """What to show a person: each difference, or in its place the parts that explain it, whose `path` is in words.
+
+    Several differences in the lines of one file may have the same explanation, which is then given once.
+    """
+    shown: list[Difference] = []
+    previous = None
+    for whole in differences:
+        if not whole.parts:
+            shown.append(whole)
+        elif previous is None or whole.parts != previous.parts or whole.forgiven_by != previous.forgiven_by:
+            shown += [
+                Difference(whole.class_, *part[:6], whole.fingerprint, whole.forgiven_by, part.trait, (part,))
+                for part in whole.parts
+            ]
+        previous = whole
+    return shown
 
 
 class CellResult(NamedTuple):

@@ -9,7 +9,7 @@ from functools import lru_cache
 from shadow_oracle.model import exactjson, limits, tsv
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.exactjson import Json, dumps, quote
-from shadow_oracle.model.verdict import CellResult, Difference, Group, Report, Side, Totals, Verdict
+from shadow_oracle.model.verdict import CellResult, Difference, Group, Part, Report, Side, Totals, Verdict, as_shown
 from shadow_oracle.report.selecting import batches
 from shadow_oracle.report.wording import place, selection_notice
 
@@ -48,8 +48,14 @@ def _passed(applied: tuple[str, ...]) -> str:
 
 
 def _cell(result: CellResult) -> str:
-    differences = [{"class": d.class_, **dict(zip(d._fields[1:], d[1:], strict=True))} for d in result.differences]
-    return dumps({**result._asdict(), "differences": differences})
+    return dumps({**result._asdict(), "differences": list(map(_difference, result.differences))})
+
+
+def _difference(difference: Difference) -> dict[str, Json]:
+    fields = {"class": difference.class_, **difference._asdict()}
+    del fields["class_"], fields["parts"]
+    parts = [{name: value for name, value in part._asdict().items() if name != "pictures"} for part in difference.parts]
+    return {**fields, "parts": parts} if parts else fields
 
 
 def results_tsv(report: Report) -> Iterator[str]:
@@ -85,9 +91,13 @@ def _report(stored: Json) -> Report:
     def tupled(fields: dict[str, Json]) -> dict[str, Json]:
         return {name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()}
 
+    def difference(fields: dict[str, Json]) -> Difference:
+        parts = tuple(Part(**part) for part in fields.pop("parts", ()))
+        return Difference(fields.pop("class"), **fields, parts=parts)
+
     def cell(fields: dict[str, Json]) -> CellResult:
         fields = _as_written_today(fields)
-        differences = [Difference(item.pop("class"), **item) for item in fields["differences"]]
+        differences = list(map(difference, fields["differences"]))
         return CellResult(**tupled({**fields, "verdict": Verdict(fields["verdict"]), "differences": differences}))
 
     report = Report(
@@ -121,7 +131,7 @@ def _check_shape(report: Report) -> None:
 
     if not checker(Report)(report) or not all(result.id for result in report.cells):
         raise ValueError("a value has the wrong type")
-    differences = [difference for result in report.cells for difference in result.differences]
+    differences = [each for result in report.cells for each in (*result.differences, *as_shown(result.differences))]
     sides = [side.meta for side in (report.golden, report.candidate) if side]
     free = [*sides, report.selection, *report.entries, *(value for each in differences for value in each[2:4])]
     if exactjson.depth(free) > limits.NESTING + 60:
