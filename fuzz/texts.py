@@ -10,7 +10,7 @@ from zlib import crc32
 from shadow_drivers.wasm import wast
 from shadow_drivers.wasm.values import Mistake
 from shadow_oracle.ci_checks import headers
-from shadow_oracle.ci_checks.rigs import formats
+from shadow_oracle.ci_checks.rigs import formats, lines
 from shadow_oracle.importers import curl
 from shadow_oracle.model import exactjson, jsonspans, pointer, tsv
 from shadow_oracle.model.capture import Capture
@@ -142,5 +142,6 @@ def suite_results(data: bytes) -> None:
     text = data.decode(errors="replace")
     kind = formats.guess_format("", text)
     with suppress(formats.Unreadable):
-        results = formats.read_junit(data) if kind == "junit" else getattr(formats, f"read_{kind}")(text)
+        readers = {"tap": formats.read_tap, "tsv": formats.read_tsv, "lines": lines.read_lines}
+        results = formats.read_junit(data) if kind == "junit" else readers[kind](text)
         assert all(row.verdict in formats.VERDICTS for row in results.rows)

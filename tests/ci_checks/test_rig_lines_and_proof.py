@@ -38,7 +38,8 @@ smoke.sh: PASSED
         Row("slow", "SKIP", "waived"),
         Row("a: b", "INCOMPLETE", "unsupported-platform: needs 16"),
     ]
-    assert read_lines("PASS a\nFAILED\n").problems == ["line 2 says FAIL, and no row has failed"]
+    for failure in ("FAILED", "b\tFAIL", "not ok 1 - b"):
+        assert read_lines(f"PASS a\n{failure}\n").problems == ["line 2 tells of a failure, and no row has failed"]
     with pytest.raises(Unreadable, match="line 1 needs a reason"):
         read_lines("UNRUN a: I did not feel like it")
 

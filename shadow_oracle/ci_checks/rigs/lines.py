@@ -20,6 +20,7 @@ from shadow_oracle.ci_checks.rigs.formats import (
 )
 
 _LINE = re.compile(r"\s*\[?(PASS|FAIL|SKIP|UNRUN|INCOMPLETE)(?:P?ED)?\]?(?::\s*|\s+|$)(.*)")
+_OTHER_FAILURE = re.compile(r"(?m)^[ \t]*(?:not ok\b|\[?FAIL(?:ED)?\]?:?[ \t]*$)|\tFAIL(?:\t|$)")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _NAME_ENDS = re.compile(r": | \(| # | - ")
 _LONGEST_NAME = 1000
@@ -27,20 +28,21 @@ _LONGEST_NAME = 1000
 
 def read_lines(text: str, known_names: Collection[str] = ()) -> Results:
     results = Results([], [])
-    for number, line in enumerate(_COLOUR.sub("", text).split("\n"), 1):
-        if (found := _LINE.match(line)) is None:
+    text = _COLOUR.sub("", text)
+    for number, line in enumerate(text.split("\n"), 1):
+        if (found := _LINE.match(line)) is None or not (rest := found[2].strip()):
             continue
-        word, rest = found[1], found[2].strip()
-        if not rest:  # the suite's own verdict
-            if word == FAIL and all(row.verdict != FAIL for row in results.rows):
-                results.problems.append(f"line {number} says FAIL, and no row has failed")
-        elif word == PASS:
+        if (word := found[1]) == PASS:
             results.rows.append(Row(rest, PASS))
         elif word in (FAIL, "SKIP"):
             name, message = _name_and_message(rest, known_names)
             results.rows.append(row_of(name, FAIL, message) if word == FAIL else skipped(name, message))
         else:
             results.rows.append(_not_run(rest, number))
+    # The suite's own verdict, or a failure in another format, is no row, but must not pass for talk.
+    if all(row.verdict != FAIL for row in results.rows) and (failure := _OTHER_FAILURE.search(text)):
+        number = text.count("\n", 0, failure.end()) + 1
+        results.problems.append(f"line {number} tells of a failure, and no row has failed")
     return results
 
 
