@@ -69,7 +69,7 @@ REQUEST_FIELDS: dict[str, Shape] = {
     "method": Checked(check_token, "Default: GET."),
     "path": PATH,
     "headers": HEADERS,
-    "body": Either(Text(), _BYTES, doc="The body: text, or bytes."),
+    "body": Either(Text(), _BYTES, ListOf(Either(Text(), _BYTES)), doc="The body: text, bytes, or pieces to join."),
     "json": AnyJson("The body, as JSON."),
     "raw": Either(Name(), _BYTES, doc="The whole request, byte for byte."),
     "port": PORT,
@@ -100,4 +100,6 @@ def check_saved_names(step: Fields) -> None:
 
 def source_files(step: Mapping[str, Any]) -> list[str]:
     """The files in the data directory that a request sends."""
-    return [step[key]["from"] for key in ("body", "raw") if isinstance(step.get(key), dict) and "from" in step[key]]
+    content = step.get("body", step.get("raw"))
+    pieces = content if isinstance(content, list) else [content]
+    return [piece["from"] for piece in pieces if isinstance(piece, dict) and "from" in piece]

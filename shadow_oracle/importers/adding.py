@@ -22,7 +22,7 @@ SERVICE_EXAMPLE = """\
 services:
   default:
     args: [--port, "{{port}}"]    # the arguments that make your binary listen on {{port}}"""
-_LABELS = ("id", "why", "family")
+_LABELS = ("id", "why", "family", "expect")
 
 
 class Naming(NamedTuple):
@@ -50,7 +50,7 @@ def add(settings: Settings, make: Callable[[Drafter], Sequence[Draft]], naming: 
     drafts = make(drafter)
     if naming.id is not None and len(drafts) > 1:
         raise ShadowError(f"--id names one cell, and this adds {len(drafts)}; use --family to name them together")
-    serves = any("http" in draft.content for draft in drafts)
+    serves = any("http" in draft.content or "ws" in draft.content for draft in drafts)
     if serves and naming.service is None and len(settings.services) > 1 and "default" not in settings.services:
         raise ShadowError(f"say with --service which one answers: {listing(settings.services)}")
     # Requests may come before their service is described.

@@ -2,12 +2,12 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from shadow_oracle.disk import which
 from shadow_oracle.importers.inputs import Fixtures, read_input
-from shadow_oracle.importers.redact import VARIABLE, Redactor, names_a_secret
+from shadow_oracle.importers.redact import SAVED_VARIABLE, VARIABLE, Redactor, names_a_secret
 from shadow_oracle.importers.request import Request
 from shadow_oracle.model import limits
 from shadow_oracle.model.errors import ShadowError
@@ -16,8 +16,8 @@ from shadow_oracle.model.text import encode
 
 _INLINE_CHARACTERS = 4000
 _NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
-# The client writes these, for the body that it really sends.
-_FRAMING_HEADERS = ("content-length", "transfer-encoding")
+_ANY_VARIABLE = re.compile("([\ufdd0\ufdd2]\\w+[\ufdd1\ufdd3])")
+_UNREAD_CODING = re.compile(r"(?i)\b(?:br|zstd|dcb|dcz)\b")
 
 
 class Draft(NamedTuple):
@@ -50,40 +50,68 @@ class Drafter:
     def _content(self, text: str, name: str) -> Json:
         """In the cell if it is short text, else as a fixture. Only text in the cell can hold a placeholder."""
         marked = self.redactor.marked(text)
-        if not _NOT_TEXT.search(text) and (len(text) <= _INLINE_CHARACTERS or VARIABLE.search(marked)):
+        if not _NOT_TEXT.search(text) and (len(text) <= _INLINE_CHARACTERS or _ANY_VARIABLE.search(marked)):
             return self.redactor.finished(text)
         if VARIABLE.search(marked):
             raise ShadowError(f"the {name} holds a secret among bytes that are not text; write this cell by hand")
         return {"from": self.fixtures.of_bytes(name, encode(text))}
 
     def requests(self, requests: Sequence[Request]) -> list[Draft]:
-        hide = self.redactor
+        """A cell for each. Nothing is known of their answers, except that a credential is meant to be taken."""
         # Every secret is found before any text is finished, since one may stand unnamed in an earlier request.
-        hidden = [
-            request._replace(
-                headers=[(name, hide.header(name, value)) for name, value in request.headers],
-                path=hide.text(request.path, "the query"),
-                body=request.body
-                if request.body is None or _NOT_TEXT.search(request.body)
-                else hide.text(request.body, "the body"),
-            )
-            for request in requests
-        ]
-        return list(map(self._request, hidden))
+        drafts = []
+        for request in [hidden(request, self.redactor) for request in requests]:
+            content: dict[str, Json] = {"http": self.request_keys(request)}
+            if any(VARIABLE.search(value) and _holds_credentials(name) for name, value in request.headers):
+                content["expect"] = {"status_not": [401, 403]}
+            drafts.append(Draft("http", self.request_name(request), content))
+        return drafts
 
-    def _request(self, request: Request) -> Draft:
+    def request_name(self, request: Request) -> str:
+        return self._name(f"{request.method.lower()} {SAVED_VARIABLE.sub('', request.path)}")
+
+    def request_keys(self, request: Request) -> dict[str, Json]:
+        """As an `http` cell, or a step of one, has them."""
         block: dict[str, Json] = {} if request.method == "GET" else {"method": self._text(request.method)}
         block["path"] = self._text(request.path)
-        pairs = [
-            (self._text(n), self._text(value)) for n, value in request.headers if n.lower() not in _FRAMING_HEADERS
-        ]
-        if pairs:
+        if pairs := [(self._text(name), self._text(value)) for name, value in self._sendable_headers(request)]:
             block["headers"] = (
                 dict(pairs) if len({name.lower() for name, _ in pairs}) == len(pairs) else list(map(list, pairs))
             )
         if request.body is not None:
-            block["body"] = self._content(request.body, "body")
-        return Draft("http", self._name(f"{request.method.lower()} {request.path}"), {"http": block})
+            block["body"] = self._body(request.body)
+        if request.follow:
+            block["follow"] = True
+        if request.events:
+            block["events"] = request.events
+        if request.session:
+            script = [{kind: self._text(value)} for kind, value in request.session.script]
+            block["ws"] = {
+                "script": script,
+                **({} if request.session.close is True else {"close": request.session.close}),
+            }
+        return block
+
+    def _sendable_headers(self, request: Request) -> Iterator[tuple[str, str]]:
+        for name, value in request.headers:
+            if name.lower() == "content-length":  # the client writes it, for the body that it really sends
+                continue
+            if name.lower() == "accept-encoding" and _UNREAD_CODING.search(value):
+                self.note("Accept-Encoding no longer offers br or zstd, since rules cannot reach such a body.")
+                value = ", ".join(item.strip() for item in value.split(",") if not _UNREAD_CODING.search(item))
+                value = value or "identity"
+            yield name, value
+
+    def _body(self, body: str) -> Json:
+        """Bytes that are not text cannot hold a placeholder, so an upload with a token in it is written in pieces."""
+        pieces = _ANY_VARIABLE.split(self.redactor.marked(body))
+        if len(pieces) == 1 or not _NOT_TEXT.search(body):
+            return self._content(body, "body")
+        return [self._content(piece, "body") for piece in pieces if piece]
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
 
     def command(self, command: Command) -> Draft:
         files: dict[str, Json] = {}
@@ -152,6 +180,18 @@ class Drafter:
         if files.setdefault(self._text(name), source) != source:
             raise ShadowError(f'two different files would both be "{name}" in the cell; copy them below this directory')
         return name
+
+
+def hidden(request: Request, redactor: Redactor) -> Request:
+    """With a variable in place of each secret."""
+    path, *others = request.texts()
+    headers = [redactor.header(name, value) for name, value in request.headers]
+    bodies = [text if _NOT_TEXT.search(text) else redactor.text(text, "the body") for text in others[len(headers) :]]
+    return request.with_texts([redactor.text(path, "the query"), *headers, *bodies])
+
+
+def _holds_credentials(header: str) -> bool:
+    return header.lower() == "cookie" or names_a_secret(header)
 
 
 def _is_outside(path: str) -> bool:

@@ -12,11 +12,22 @@ from shadow_oracle.model.secrets import SHORTEST
 
 # Until a text is finished, a variable in it stands between two noncharacters, which escaping leaves alone.
 VARIABLE = re.compile("\ufdd0(\\w+)\ufdd1")
+# Likewise one that the cell itself gives a value: what an earlier step saved, or the service's port.
+SAVED_VARIABLE = re.compile("\ufdd2(\\w+)\ufdd3")
 _TELLING = 8  # a value this long is no coincidence where it turns up again
 
 
 def variable(name: str) -> str:
     return f"\ufdd0{name}\ufdd1"
+
+
+def saved_variable(name: str) -> str:
+    return f"\ufdd2{name}\ufdd3"
+
+
+def is_vendor_key(value: str) -> bool:
+    """Whether it has the shape of a key to some well-known service. A JSON Web Token may be anybody's."""
+    return _signs("values").fullmatch(value) is not None and not value.startswith("eyJ")
 
 
 @cache
@@ -40,7 +51,7 @@ class Redactor:
         if found := VARIABLE.findall(value):
             self.secrets.update((name, where) for name in found if name not in self.secrets)
             return value
-        if len(value.strip()) < SHORTEST:
+        if len(value.strip()) < SHORTEST or SAVED_VARIABLE.search(value):
             return value
         if value not in self._names:
             self._names[value] = self._name_for(label, value)
@@ -99,10 +110,12 @@ class Redactor:
         known = [value for value in self._names if len(value) >= _TELLING or value in self._declared]
         if not known:
             return text
-        anywhere = "|".join([VARIABLE.pattern, *map(re.escape, sorted(known, key=len, reverse=True))])
-        return re.sub(anywhere, lambda found: found[0] if found[1] else variable(self._names[found[0]]), text)
+        anywhere = "|".join(
+            [VARIABLE.pattern, SAVED_VARIABLE.pattern, *map(re.escape, sorted(known, key=len, reverse=True))]
+        )
+        return re.sub(anywhere, lambda found: found[0] if found.lastindex else variable(self._names[found[0]]), text)
 
     def finished(self, text: str) -> str:
         text = self.marked(text)
         self.used.update(dict.fromkeys(VARIABLE.findall(text)))
-        return VARIABLE.sub(r"{{env.\1}}", placeholders.escape(text))
+        return SAVED_VARIABLE.sub(r"{{\1}}", VARIABLE.sub(r"{{env.\1}}", placeholders.escape(text)))

@@ -15,10 +15,13 @@ from shadow_oracle.driver.http import EXCLUSIVE, PLACEHOLDER, saved_values, titl
 from shadow_oracle.driver.steps import STEP, prepare_step, restart, run_post, run_pre
 
 NOT_SENT = "not sent"
+UNFINISHED = "unfinished"  # a session whose `await` was not met
 _SECONDS_A_STEP = 0.5  # on top of the usual timeout, so that a long flow needs no `timeout_secs`
 _USUAL_SECONDS = 30.0
+_SESSION_SECONDS = 10.0
 _SESSION = Record(
-    {key: ws.SCHEMA.fields[key] for key in ("script", "close")}, "Make it a WebSocket session, as in a `ws` cell."
+    {key: ws.SCHEMA.fields[key] for key in ("script", "close", "timeout_secs")},
+    "Make it a WebSocket session, as in a `ws` cell.",
 )
 _NOT_IN_A_SESSION = ("method", "body", "json", "raw", "dialect", "follow", "events", "half_close", "save")
 STEPS = ListOf(
@@ -71,7 +74,7 @@ def run(block: dict[str, Any], context: Context) -> Capture:
         wanted, place = expected[len(responses)], f"step {len(responses) + 1} ({title(step)})"
         if wanted is not None and str(form["status"]) != context.fill(wanted):
             shortfalls.append(f"{place} was expected to answer {wanted}, not {form['status']}")
-        elif wanted is None and (why := unanswered(step, form)):
+        elif wanted is None and (why := form["transport"] if form["status"] == UNFINISHED else unanswered(step, form)):
             shortfalls.append(f"{place} failed: {why}; if it should, say so in its expect.status")
         for name, source in step.get("save", {}).items():
             try:
@@ -111,8 +114,18 @@ def _response(step: Mapping[str, Any], lost: set[str], browser: Browser, context
     if "ws" not in request:
         context.count("requests")
         return browser.request(request)
-    session = {"path": "/", "headers": [], **browser.with_cookies(request), **request["ws"]}
-    capture = ws.hold_session(session, None, context)
+    session = {
+        "path": "/",
+        "headers": [],
+        "timeout_secs": _SESSION_SECONDS,
+        **browser.with_cookies(request),
+        **request["ws"],
+    }
+    try:
+        capture = ws.hold_session(session, None, context)
+    except Broken as problem:
+        context.service.check_alive()
+        return {"status": UNFINISHED, "headers": {}, "body": "", "transport": str(problem)}
     form = {"status": capture.status, "headers": capture.headers, "body": capture.body, "ws": capture.ws}
     browser.keep_cookies(request, form)
     return {**form, **capture.effects}

@@ -12,6 +12,7 @@ from shadow_oracle.config.settings import load_settings
 from shadow_oracle.importers.adding import SERVICE_EXAMPLE, Added, Naming, add
 from shadow_oracle.importers.curl import read_curl
 from shadow_oracle.importers.drafts import Command, Draft, Drafter
+from shadow_oracle.importers.flows.recording import draft_recording
 from shadow_oracle.importers.har import read_har
 from shadow_oracle.importers.inputs import read_input
 from shadow_oracle.model.errors import ShadowError, listing
@@ -73,10 +74,10 @@ def run(args: Namespace) -> int:
     def drafts(drafter: Drafter) -> Sequence[Draft]:
         if args.har:
             requests, drafter.notes = read_har(args.har, args.host)
-            return drafter.requests(requests)
+            return draft_recording(requests, drafter)
         if args.curl:
             commands = [read_input("-") if command == "-" else command for command in args.curl]
-            return drafter.requests([request for command in commands for request in read_curl(command)])
+            return drafter.requests([request for command in commands for request in read_curl(command, drafter.note)])
         source = args.stdin_file or (args.stdin == "-" and "-")
         stdin = read_input(source) if source else args.stdin
         if stdin is None and _input_is_waiting():

@@ -21,6 +21,9 @@ def with_bytes(spec: Mapping[str, Any], data: str) -> Mapping[str, Any]:
     for key in ("body", "raw"):
         if isinstance(source := spec.get(key), dict):
             return {**spec, key: _bytes(source, data)}
+        if isinstance(source, list):
+            pieces = (encode(piece) if isinstance(piece, str) else _bytes(piece, data) for piece in source)
+            return {**spec, key: b"".join(pieces)}
     return spec
 
 
