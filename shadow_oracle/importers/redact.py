@@ -58,6 +58,11 @@ class Redactor:
         self.secrets.setdefault(self._names[value], where)
         return variable(self._names[value])
 
+    def declare(self, name: str, value: str, where: str) -> None:
+        """From now on this value is a secret wherever it stands."""
+        self.secrets.setdefault(self._names.setdefault(value, name), where)
+        self._declared.add(value)
+
     def values(self) -> dict[str, str]:
         """Each secret that is known, by the name of its variable."""
         return {name: value for value, name in self._names.items()}

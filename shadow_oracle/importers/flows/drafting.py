@@ -60,14 +60,14 @@ class Steps:
         return self._names[key]
 
 
-def draft_flow(steps: Steps, drafter: Drafter) -> Draft:
-    """The secrets in its requests must be hidden already."""
+def draft_flow(steps: Steps, drafter: Drafter, as_steps: bool = False) -> Draft:
+    """The secrets in its requests must be hidden already. A lone request is a plain cell, unless `as_steps`."""
     blocks = [drafter.request_keys(request) for request in steps.requests]
     statuses = [request.status for request in steps.requests]
     # It is named for the last thing that it makes or changes, since most flows begin alike, with a login.
     main = next((one for one in reversed(steps.requests) if one.wrote), steps.requests[-1])
     name = drafter.request_name(main)
-    if len(blocks) == 1:
+    if len(blocks) == 1 and not as_steps:
         [block], expect = blocks, {} if statuses[0] is None else {"expect": {"status": statuses[0]}}
         if "ws" in block:
             return Draft("ws", name, {"ws": _session(block), **expect})
