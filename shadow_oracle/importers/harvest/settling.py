@@ -122,7 +122,9 @@ class Settler:
         cells = {flow: self._cell(flow) for flow in flows}
         self._run(cells.values(), 1)
         # A second run tells noise from a real difference.
-        in_doubt = [flow for flow in flows if any(each.in_body_only for each in self._judged(flow, cells[flow]).values())]
+        in_doubt = [
+            flow for flow in flows if any(each.in_body_only for each in self._judged(flow, cells[flow]).values())
+        ]
         self._run((cells[flow] for flow in in_doubt), 2)
         return {flow: self._judged(flow, cell) for flow, cell in cells.items()}
 
@@ -136,7 +138,9 @@ class Settler:
             why = outlines.difference(secrets.scrub(seen) if secrets else seen, first, second)
             in_body_only = seen["status"] == first["status"]
             if why and not (in_body_only and number in self._excused):
-                found[number] = Mismatch(why + (f" ({first['transport']})" if "transport" in first else ""), in_body_only)
+                found[number] = Mismatch(
+                    why + (f" ({first['transport']})" if "transport" in first else ""), in_body_only
+                )
         return found
 
     def _cell(self, flow: Flow) -> Cell:
