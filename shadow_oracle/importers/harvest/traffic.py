@@ -10,7 +10,7 @@ from shadow_oracle.config import nodes
 from shadow_oracle.config.cells import CellReader
 from shadow_oracle.gate.cellrun import Runner
 from shadow_oracle.importers.adding import SERVICE_EXAMPLE
-from shadow_oracle.importers.drafts import Drafter, hidden
+from shadow_oracle.importers.drafts import Draft, Drafter, hidden
 from shadow_oracle.importers.flows.drafting import Steps, draft_flow
 from shadow_oracle.importers.flows.linking import link
 from shadow_oracle.importers.harvest import outlines
@@ -57,14 +57,15 @@ def gather(job: Job) -> Gathered:
     left_out += [LeftOut(" ".join(requests[number].route), why) for number, why in settled.left_out.items()]
     if otherwise := sorted({" ".join(requests[number].route) for number in settled.answer_otherwise}):
         job.drafter.note(f"Kept {listing(otherwise)}, with the status that the suite saw but another body.")
-    sightings = {fingerprint(one.drafts[0].content, 32): one for one in (_sighting(steps, job) for steps in flows)}
+    drafts = [(draft_flow(steps, job.drafter), steps) for steps in flows]
+    sightings = {fingerprint(draft.content, 32): _sighting(draft, steps, job) for draft, steps in drafts}
     marked = job.drafter.redactor.finished
     distinct = dict.fromkeys(LeftOut(marked(label), marked(why)) for label, why in left_out)
     return Gathered(recording.suite, len(recording.exchanges), list(sightings.values()), list(distinct), "request")
 
 
 def _record(job: Job) -> _Recording:
-    """The suite runs as the driver of a cell, so the service gets its files, its mock and its set-up as in any other."""
+    """The suite runs as the driver of a cell, so the service gets its files, mock and set-up as in any other."""
     settings, name = job.product.settings, job.options.service or ""
     if name not in settings.services:
         fix = suggest(name, settings.services) or f"; say in oracle.yaml how to start it:\n{SERVICE_EXAMPLE}"
@@ -156,9 +157,8 @@ def _hide_secrets(flows: Sequence[Steps], drafter: Drafter) -> None:
         )
 
 
-def _sighting(steps: Steps, job: Job) -> Sighting:
+def _sighting(draft: Draft, steps: Steps, job: Job) -> Sighting:
     """The flow's bodies were held to the suite's while it was settled, and its `expect` holds the statuses."""
-    draft = draft_flow(steps, job.drafter)
     draft = draft._replace(content={"service": job.options.service, **draft.content})
     titles = [job.drafter.redactor.finished(" ".join(request.route)) for request in steps.requests]
     label = titles[0] if len(titles) == 1 else f"a flow of {len(titles)} requests: {listing(titles, 4)}"
