@@ -1,6 +1,7 @@
 """`rules.yaml`, `rules/*`, and the packs that ship with the tool."""
 
 import os
+import re
 from collections.abc import Collection, Iterable
 from functools import cache
 
@@ -27,7 +28,7 @@ from shadow_oracle.model import observations, patterns
 from shadow_oracle.model.cell import Cell, RuleSet, is_kept
 from shadow_oracle.model.content import AUTO
 from shadow_oracle.model.errors import ShadowError, Where, suggest
-from shadow_oracle.model.rule import ACTIONS, Rule, Selector
+from shadow_oracle.model.rule import ACTIONS, ASPECTS, UNITS, Retention, Rule, Selector
 
 _PACKS = os.path.join(os.path.dirname(os.path.dirname(__file__)), "normalize", "packs")
 _HARNESS = "harness"
@@ -46,6 +47,16 @@ def _check_ruled_class(name: str) -> None:
 
 
 TOLERANCE = Record({"abs": Real("Absolute.", least=0), "rel": Real("Relative to the golden.", least=0)})
+_SORTS = {
+    "blocks": Regex("The first line of each block."),
+    "ties": Regex("The rank of a line or item. Only neighbours of equal rank are sorted."),
+    "streams": Regex("Whose a line or item is. Those of each stay in their order."),
+    "separator": Text("Sort what stands between these, in each `match`."),
+    "attributes": Regex("The names of the XML elements whose attributes are sorted."),
+    "children": Regex("The names of the XML elements whose children are sorted."),
+}
+# Aspects that are read from one kind of value, and so can be retained together.
+_KINDRED = ({"time", "validity"}, {"sign", "zero", "magnitude"}, {"version", "randomness", "zero"}, {"host"}, {"user"})
 RULE = Record(
     {
         "id": Name("The rule's name, stored with each cell that it fires on."),
@@ -60,12 +71,19 @@ RULE = Record(
         "optional": Flag("It may fire on one side only."),
         "mask": Text("Replace with this text."),
         "intern": Either(Flag(), Name(), doc="Number the distinct values: true for <ID:1>, or a label."),
+        "retain": ListOf(Choice(ASPECTS), "What `mask` or `intern` still compares of a value.", single=True, least=1),
+        "within": Real("How near is near: a factor for `magnitude` (default 5), more seconds for `time`.", least=1),
+        "floor": Real(
+            "For `magnitude`: amounts below this are alike. A duration's is in seconds.", least=0
+        ),
+        "unit": Choice(UNITS, "For `magnitude`: the unit of time that a bare number counts, or /s for a rate."),
+        "decode": Choice(["jwt"], "Open each token, so that its header and claims are compared."),
         "drop": Flag("Remove it."),
         "sort": Either(
             Flag(),
             Choice(["lines", "items", "paragraphs"]),
-            Record({"blocks": Regex("The first line of each block.")}, required=("blocks",)),
-            doc="Sort the lines of a text or the items of a list; or blocks of lines, each kept whole.",
+            Record(_SORTS, one_of=tuple(_SORTS)),
+            doc="Sort the lines of a text or the items of a list; or, with a key, only as far as that says.",
         ),
         "digest": Either(Flag(), Choice(["sha256"]), doc="Replace with its length and sha256."),
         "bucket": Either(Real(least=1e-300), ListOf(Real(), least=1), doc="A bucket's width, or rising edges."),
@@ -105,7 +123,7 @@ def to_rule(fields: Fields) -> Rule:
         if selector[1:] != (None,) * 4:
             raise fields.error(action, "`read` takes whole files and bodies; narrow it with `cells` and `in` alone")
         argument, selector = AUTO if argument is True else argument, Selector(selector.classes or ("*",))
-    if selector[1:] == (None,) * 4 and not (selector.classes or action in ("sort", "tolerance")):
+    if selector[1:] == (None,) * 4 and not (selector.classes or action in ("sort", "tolerance", "decode")):
         raise fields.error(action, f"say what to {action} with match, header, pointer or key")
     if selector.match == "":
         raise fields.error("match", "match is empty, so it would act on nothing; write a regex")
@@ -121,10 +139,35 @@ def to_rule(fields: Fields) -> Rule:
         argument = "ID" if argument is True else argument.strip("<>").removesuffix(":n")
     elif action == "sort" and isinstance(argument, dict):
         argument = dict(argument)
+        if "separator" in argument and not (argument["separator"] and selector.match):
+            raise fields.error(action, "a sort by `separator` needs a separator, and a `match` for the whole list")
     elif action in ("sort", "digest") and argument != "paragraphs":
         argument = True
     optional = fields.get("optional", False)
-    return Rule(fields["id"], selector, action, argument, fields.get("cells"), optional, fields.get("draw"))
+    rule = Rule(fields["id"], selector, action, argument, fields.get("cells"), optional, fields.get("draw"))
+    return rule if fields.keys().isdisjoint(_RETENTION_KEYS) else rule._replace(retention=_retention(rule, fields))
+
+
+_RETENTION_KEYS = ("retain", "within", "floor", "unit")
+
+
+def _retention(rule: Rule, fields: Fields) -> Retention:
+    aspects = set(fields.get("retain", ()))
+    for key in _RETENTION_KEYS[1:]:
+        if key in fields and "magnitude" not in aspects and not (key == "within" and "time" in aspects):
+            raise fields.error(key, f"`{key}` does nothing without `retain: magnitude`; add that, or remove it")
+    if rule.action not in ("mask", "intern"):
+        raise fields.error("retain", "`retain` goes with `mask` or `intern`")
+    if not re.fullmatch(r"<[\w-]+>" if rule.action == "mask" else r"[\w-]+", rule.argument):
+        raise fields.error(
+            rule.action, "with `retain`, a placeholder is one word, as in `mask: <TS>` or `intern: ID`"
+        )
+    if not any(aspects <= kindred for kindred in _KINDRED):
+        raise fields.error("retain", f"no one value has {' and '.join(sorted(aspects))}; write a rule for each")
+    if rule.action == "intern" and aspects & {"time", "magnitude", "host", "user"}:
+        raise fields.error("retain", "`intern` is for ids; to retain a time, a magnitude or a name, use `mask`")
+    ordered = tuple(aspect for aspect in ASPECTS if aspect in aspects)
+    return Retention(ordered, fields.get("within"), fields.get("floor"), fields.get("unit"))
 
 
 def pack_names() -> list[str]:

@@ -3,13 +3,18 @@
 from typing import NamedTuple
 
 from shadow_oracle.model.content import OwnReader
-from shadow_oracle.model.exactjson import Json
+from shadow_oracle.model.exactjson import Json, number
 from shadow_oracle.model.observations import declared
 from shadow_oracle.model.patterns import compiled
 
-ACTIONS = ("mask", "intern", "drop", "sort", "digest", "bucket", "tolerance", "read")
+ACTIONS = ("mask", "intern", "drop", "sort", "digest", "bucket", "tolerance", "read", "decode")
 # Whether these find anything to do depends on the noise itself, so firing on one side only means nothing.
-_ALWAYS_OPTIONAL = frozenset({"sort", "drop", "tolerance", "read"})
+_ALWAYS_OPTIONAL = frozenset({"sort", "drop", "tolerance", "read", "decode"})
+ASPECTS = ("time", "validity", "sign", "zero", "magnitude", "version", "randomness", "host", "user")
+RATE = "/s"
+UNITS = ("s", "ms", "us", "ns", RATE)
+# A `sort` with one of these keys works within a line.
+INLINE_SORTS = ("separator", "attributes", "children")
 
 
 class Selector(NamedTuple):
@@ -34,6 +39,20 @@ class Selector(NamedTuple):
         return Selector(classes, fields.get("match"), fields.get("header"), fields.get("pointer"), fields.get("key"))
 
 
+class Retention(NamedTuple):
+    """What a `mask` or an `intern` still compares of the values that it replaces."""
+
+    aspects: tuple[str, ...]  # in the order of `ASPECTS`
+    within: float | None = None  # a factor for `magnitude`, and seconds for `time`
+    floor: float | None = None
+    unit: str | None = None  # of a bare number that is a duration or a rate
+
+    def as_json(self) -> dict[str, Json]:
+        numbers = {"within": self.within, "floor": self.floor}
+        given = {name: number(f"{value:.12g}") for name, value in numbers.items() if value is not None}
+        return {"retain": list(self.aspects), **given, **({"unit": self.unit} if self.unit else {})}
+
+
 class Rule(NamedTuple):
     id: str
     selector: Selector
@@ -44,10 +63,23 @@ class Rule(NamedTuple):
     draw: str | None = None  # the tool's own rules act only on the values that it generated, of this kind
     shipped: bool = False
     own_readers: tuple[OwnReader, ...] = ()  # for `read`, beside the shipped ones
+    retention: Retention | None = None
 
     @property
     def may_fire_alone(self) -> bool:
         return self.optional or self.action in _ALWAYS_OPTIONAL
+
+    @property
+    def label(self) -> str:
+        """The word in the placeholders that a `mask` or an `intern` writes."""
+        return str(self.argument).removeprefix("<").removesuffix(">")
+
+    @property
+    def sorts_inline(self) -> bool:
+        return self.action == "sort" and isinstance(self.argument, dict) and min(self.argument) in INLINE_SORTS
+
+    def retains(self, aspect: str) -> bool:
+        return self.retention is not None and aspect in self.retention.aspects
 
     def applies_to(self, cell_id: str) -> bool:
         return self.cells is None or compiled(self.cells).search(cell_id) is not None
@@ -55,4 +87,5 @@ class Rule(NamedTuple):
     def effect(self) -> Json:
         """All that decides what the rule does to a cell in its scope."""
         readers = [[reader.name, reader.revision] for reader in self.own_readers]
-        return [self.id, self.selector.as_json(), self.action, self.argument, self.optional, *readers]
+        retention = [] if self.retention is None else [self.retention.as_json()]
+        return [self.id, self.selector.as_json(), self.action, self.argument, self.optional, *readers, *retention]

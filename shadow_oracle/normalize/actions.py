@@ -1,4 +1,4 @@
-"""The seven actions. Each is an editor for `model.places`, and notes whether it fired."""
+"""The actions. Each is an editor for `model.places`, and notes whether it fired."""
 
 import hashlib
 import math
@@ -6,8 +6,10 @@ import re
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from functools import cache, cached_property, partial
+from itertools import groupby
+from typing import TYPE_CHECKING
 
-from shadow_oracle.model import exactjson
+from shadow_oracle.model import exactjson, readings
 from shadow_oracle.model.exactjson import Json, dumps, is_number, type_name
 from shadow_oracle.model.numbers import rewrite_numbers
 from shadow_oracle.model.patterns import compiled, target
@@ -16,12 +18,22 @@ from shadow_oracle.model.rule import Rule
 from shadow_oracle.model.text import encode, is_sealed, sealed
 from shadow_oracle.normalize import blocks, generated_values
 
+if TYPE_CHECKING:
+    from shadow_oracle.normalize.retaining import Retainer
+
 
 class Shared:
     """What the rules of one capture know in common."""
 
-    def __init__(self, rules: Sequence[Rule], generated: dict[str, list[str]], kinds: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        rules: Sequence[Rule],
+        generated: dict[str, list[str]],
+        kinds: Mapping[str, str],
+        measured: Mapping[str, Json] | None = None,
+    ) -> None:
         self.rules = rules
+        self.measured = measured or {}
         self.kinds = kinds  # of each generated value
         self.generated = generated
         self.interned: dict[str, dict[str, int]] = {}
@@ -34,13 +46,17 @@ class Shared:
             for rule in self.rules
             if rule.action in ("mask", "intern")
         ]
-        return _placeholder_regex(tuple(written))
+        return _placeholder_regex((*written, *(("retain", rule.label) for rule in self.rules if rule.retention)))
 
     def without_numbers(self, text: str) -> str:
         """Interned ids are numbered last, so until then their numbers must not decide any order."""
         for label in self.interned:
             text = compiled(rf"<{re.escape(label)}:\d+>").sub("<>", text)
-        return text
+        return readings.bare(text) if self.has_readings else text
+
+    @cached_property
+    def has_readings(self) -> bool:
+        return any(rule.retention for rule in self.rules)
 
 
 @cache
@@ -48,6 +64,7 @@ def _placeholder_regex(written: tuple[tuple[str, str], ...]) -> re.Pattern[str]:
     forms = {rf"<{re.escape(text)}:\d+>" for action, text in written if action == "intern"}
     forms |= {re.escape(text) for action, text in written if action == "mask" and text.startswith("<")}
     forms |= {rf"{re.escape(text[:-1])}(?::[\w.-]+)?>" for action, text in written if action == "draw"}
+    forms |= {rf"<{re.escape(text)}(?:-V\w)?(?::[^<>\n]*)?>" for action, text in written if action == "retain"}
     return compiled("|".join([*sorted(forms), r"<(?:BUCKET|SHA256|SECRET):[^<>\n]*>"]))
 
 
@@ -60,6 +77,14 @@ class Action:
         self.fired = False
         self.generated = shared.generated[rule.draw] if rule.draw is not None else None
         self.regex = None if rule.selector.match is None else compiled(rule.selector.match)
+
+    @cached_property
+    def retainer(self) -> "Retainer | None":
+        if self.rule.retention is None:
+            return None
+        from shadow_oracle.normalize.retaining import Retainer
+
+        return Retainer(self.rule.retention, self.rule.label, self.shared.measured)
 
     def replacement(self, text: str) -> str | None:
         """None leaves the text alone."""
@@ -80,7 +105,7 @@ class Action:
 
     def whole(self, value: Json) -> Json:
         text = value if isinstance(value, str) else dumps(value, sort=True)
-        if self.shared.placeholder.fullmatch(text) and self.rule.action != "mask":
+        if self.shared.placeholder.fullmatch(text) and (self.rule.action != "mask" or self.retainer):
             return value
         if (replacement := self.replacement(text)) is None:
             return value
@@ -133,6 +158,8 @@ class Mask(Action):
 
     def replacement(self, text: str) -> str | None:
         mask = str(self.rule.argument)
+        if self.retainer:
+            return self.retainer.placeholder(text) or f"<{self.retainer.label(text)}>"
         if self.generated is None:
             return mask
         return (
@@ -144,19 +171,37 @@ class Mask(Action):
 
 class Intern(Action):
     def replacement(self, text: str) -> str | None:
-        table = self.shared.interned.setdefault(self.rule.argument, {})
-        return f"<{self.rule.argument}:{table.setdefault(text, len(table) + 1)}>"
+        if self.retainer and (remarkable := self.retainer.placeholder(text)):
+            return remarkable
+        label = self.retainer.label(text) if self.retainer else self.rule.argument
+        table = self.shared.interned.setdefault(label, {})
+        return f"<{label}:{table.setdefault(text, len(table) + 1)}>"
+
+
+class Decode(Action):
+    def __init__(self, rule: Rule, shared: Shared) -> None:
+        from shadow_oracle.normalize import jwt
+
+        super().__init__(rule._replace(selector=rule.selector._replace(match=rule.selector.match or jwt.TOKEN)), shared)
+        self._opened = jwt.opened
+
+    def replacement(self, text: str) -> str | None:
+        return self._opened(text)
 
 
 class Digest(Action):
     def whole(self, value: Json) -> Json:
         self.fired = True
         content = value if isinstance(value, str) else dumps(value, sort=True)
-        return {**sealed(encode(content)), "type": type_name(value)}
+        return {**sealed(self._bytes(content)), "type": type_name(value)}
 
     def replacement(self, text: str) -> str | None:
-        data = encode(text)
+        data = self._bytes(text)
         return f"<SHA256:{hashlib.sha256(data).hexdigest()} bytes={len(data)}>"
+
+    def _bytes(self, text: str) -> bytes:
+        """Nothing in a digest can be near anything, so readings stay out of it."""
+        return encode(readings.bare(text) if self.shared.has_readings else text)
 
 
 class Bucket(Action):
@@ -224,23 +269,81 @@ class Sort(Action):
             return "".join(parts)
         return "\n".join(self.ordered(value.removesuffix("\n").split("\n"))) + ("\n" if value.endswith("\n") else "")
 
+    def key(self, item: Json) -> tuple[str, bool, list[float]]:
+        text = _as_text(item)
+        amounts = readings.quantities(text) if self.shared.has_readings else []
+        return self.shared.without_numbers(text), isinstance(item, str), amounts
+
+    def slots(self, items: list[Json]) -> list[int]:
+        return [index for index, item in enumerate(items) if self.regex is None or self.regex.search(_as_text(item))]
+
     def ordered(self, items: list[Json]) -> list[Json]:
-        def text(item: Json) -> str:
-            return item if isinstance(item, str) else dumps(item, sort=True)
-
-        def key(item: Json) -> tuple[str, bool]:
-            return self.shared.without_numbers(text(item)), isinstance(item, str)
-
-        slots = [index for index, item in enumerate(items) if self.regex is None or self.regex.search(text(item))]
+        slots = self.slots(items)
         self.fired |= len(slots) > 1
-        result, moving = list(items), [items[index] for index in slots]
-        if self.rule.argument is True:
-            moving.sort(key=key)
-        elif all(isinstance(item, str) for item in moving):
-            moving = blocks.rearranged(moving, self.rule.argument, partial(sorted, key=lambda b: list(map(key, b))))
-        for index, item in zip(slots, moving, strict=True):
+        result = list(items)
+        for index, item in zip(slots, self.arranged([items[index] for index in slots]), strict=True):
             result[index] = item
         return result
+
+    def arranged(self, items: list[Json]) -> list[Json]:
+        grouping = self.rule.argument
+        in_order = partial(sorted, key=lambda group: list(map(self.key, group)))
+        if grouping is True:
+            return sorted(items, key=self.key)
+        if grouping != blocks.PARAGRAPHS and "ties" in grouping:
+            ranks = groupby(items, lambda item: group_of(grouping["ties"], _as_text(item)) or object())
+            return [item for _, tied in ranks for item in sorted(tied, key=self.key)]
+        if grouping != blocks.PARAGRAPHS and "streams" in grouping:
+            streams: dict[str | None, list[Json]] = {}
+            for item in items:
+                streams.setdefault(group_of(grouping["streams"], _as_text(item)), []).append(item)
+            return [item for stream in in_order(streams.values()) for item in stream]
+        return blocks.rearranged(items, grouping, in_order) if all(isinstance(item, str) for item in items) else items
+
+
+def _as_text(item: Json) -> str:
+    return item if isinstance(item, str) else dumps(item, sort=True)
+
+
+def group_of(regex: str, text: str) -> str | None:
+    """The rank or the stream that a sort's regex gives a line or an item."""
+    found = compiled(regex).search(text)
+    return found and readings.bare(text[slice(*target(found))])
+
+
+class InlineSort(Action):
+    """Parameters and attributes are sorted by name alone, so that two of one name stay in their order."""
+
+    def __init__(self, rule: Rule, shared: Shared) -> None:
+        super().__init__(rule, shared)
+        ((self.kind, self.which),) = rule.argument.items()
+        if self.kind != "separator":
+            self.selector = rule.selector._replace(match="<")
+
+    def __call__(self, value: Json, in_document: bool) -> Json:
+        from shadow_oracle.normalize import inline
+
+        if not isinstance(value, str):
+            return value
+        if self.kind == "separator":
+            return super().__call__(value, in_document)
+        if self.kind == "attributes":
+            return inline.with_attributes(value, compiled(self.which), self.arranged)
+        return inline.with_children(value, compiled(self.which), self.regex, self.arranged)
+
+    def replacement(self, text: str) -> str | None:
+        return str(self.which.join(self.arranged(text.split(self.which))))
+
+    def arranged(self, pieces: list[str]) -> list[str]:
+        self.fired |= len(pieces) > 1
+        return sorted(pieces, key=self.key)
+
+    def key(self, piece: str) -> tuple[str, str, list[float]]:
+        if self.kind != "children":
+            return piece.partition("=")[0], "", []
+        # Digits count last, since before the masks they may be noise.
+        steady = self.shared.without_numbers(piece)
+        return re.sub(r"\d+", "0", steady), steady, readings.quantities(piece)
 
 
 class Tolerance(Action):
@@ -258,9 +361,14 @@ class Tolerance(Action):
 ACTIONS: dict[str, type[Action]] = {
     "mask": Mask,
     "intern": Intern,
+    "decode": Decode,
     "drop": Drop,
     "sort": Sort,
     "digest": Digest,
     "bucket": Bucket,
     "tolerance": Tolerance,
 }
+
+
+def action_of(rule: Rule, shared: Shared) -> Action:
+    return InlineSort(rule, shared) if rule.sorts_inline else ACTIONS[rule.action](rule, shared)
