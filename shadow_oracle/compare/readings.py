@@ -153,7 +153,10 @@ def _in_words(value: Json, labels: Collection[str], words: Mapping[int, str]) ->
         if match["label"] not in labels:
             return match[0]
         said = words.get(next(indexes))
-        return f"<{match['label']}>" if said is None else f"<{match['label']}:{said}>"
+        if said is not None:
+            return f"<{match['label']}:{said}>"
+        is_interned = re.search(rf"<{match['label']}:\d+>\Z", match.string[max(0, match.start() - 99) : match.start()])
+        return "" if is_interned else f"<{match['label']}>"
 
     return _rewritten(value, "", lambda _, text: READING.sub(placeholder, text))
 

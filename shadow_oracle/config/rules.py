@@ -73,9 +73,7 @@ RULE = Record(
         "intern": Either(Flag(), Name(), doc="Number the distinct values: true for <ID:1>, or a label."),
         "retain": ListOf(Choice(ASPECTS), "What `mask` or `intern` still compares of a value.", single=True, least=1),
         "within": Real("How near is near: a factor for `magnitude` (default 5), more seconds for `time`.", least=1),
-        "floor": Real(
-            "For `magnitude`: amounts below this are alike. A duration's is in seconds.", least=0
-        ),
+        "floor": Real("For `magnitude`: amounts below this are alike. A duration's is in seconds.", least=0),
         "unit": Choice(UNITS, "For `magnitude`: the unit of time that a bare number counts, or /s for a rate."),
         "decode": Choice(["jwt"], "Open each token, so that its header and claims are compared."),
         "drop": Flag("Remove it."),
@@ -159,13 +157,11 @@ def _retention(rule: Rule, fields: Fields) -> Retention:
     if rule.action not in ("mask", "intern"):
         raise fields.error("retain", "`retain` goes with `mask` or `intern`")
     if not re.fullmatch(r"<[\w-]+>" if rule.action == "mask" else r"[\w-]+", rule.argument):
-        raise fields.error(
-            rule.action, "with `retain`, a placeholder is one word, as in `mask: <TS>` or `intern: ID`"
-        )
+        raise fields.error(rule.action, "with `retain`, a placeholder is one word, as in `mask: <TS>` or `intern: ID`")
     if not any(aspects <= kindred for kindred in _KINDRED):
         raise fields.error("retain", f"no one value has {' and '.join(sorted(aspects))}; write a rule for each")
-    if rule.action == "intern" and aspects & {"time", "magnitude", "host", "user"}:
-        raise fields.error("retain", "`intern` is for ids; to retain a time, a magnitude or a name, use `mask`")
+    if rule.action == "intern" and aspects & {"time", "host", "user"}:
+        raise fields.error("retain", "`intern` is for ids; to retain a time or a name, use `mask`")
     ordered = tuple(aspect for aspect in ASPECTS if aspect in aspects)
     return Retention(ordered, fields.get("within"), fields.get("floor"), fields.get("unit"))
 

@@ -171,11 +171,12 @@ class Mask(Action):
 
 class Intern(Action):
     def replacement(self, text: str) -> str | None:
-        if self.retainer and (remarkable := self.retainer.placeholder(text)):
-            return remarkable
+        kept = (self.retainer and self.retainer.placeholder(text)) or ""
+        if kept and not readings.READING.match(kept):
+            return kept
         label = self.retainer.label(text) if self.retainer else self.rule.argument
         table = self.shared.interned.setdefault(label, {})
-        return f"<{label}:{table.setdefault(text, len(table) + 1)}>"
+        return f"<{label}:{table.setdefault(text, len(table) + 1)}>{kept}"
 
 
 class Decode(Action):

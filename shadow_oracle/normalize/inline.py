@@ -12,9 +12,8 @@ from shadow_oracle.model.patterns import compiled
 Arrange = Callable[[list[str]], list[str]]
 _VALUE = r"""(?:"[^"]*"|'[^']*')"""
 _ATTRIBUTE = rf"[\w:.-]+\s*=\s*{_VALUE}"
-_TAG = (
-    rf"<!--(?s:.*?)-->|<!\[CDATA\[(?s:.*?)\]\]>|<(?P<closes>/?)(?P<name>[\w:.-]+)(?:\s+{_ATTRIBUTE})*+\s*(?P<empty>/?)>"
-)
+_OPAQUE = r"<!--(?s:.*?)(?:-->|\Z)|<!\[CDATA\[(?s:.*?)(?:\]\]>|\Z)"
+_TAG = rf"{_OPAQUE}|<(?P<closes>/?)(?P<name>[\w:.-]+)(?:\s+{_ATTRIBUTE})*+\s*(?P<empty>/?)>"
 
 
 class Element(NamedTuple):
