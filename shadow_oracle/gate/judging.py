@@ -2,18 +2,20 @@
 
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from shadow_oracle.compare import reconcile, skew
+from shadow_oracle.compare.groups import group
 from shadow_oracle.config import revision
 from shadow_oracle.disk import locked
-from shadow_oracle.model.cell import CellInfo
+from shadow_oracle.model.cell import Cell, CellInfo
 from shadow_oracle.model.errors import ShadowError
+from shadow_oracle.model.invocation import invocations
 from shadow_oracle.model.register import Register
 from shadow_oracle.model.selection import Selection
-from shadow_oracle.model.verdict import Report
+from shadow_oracle.model.verdict import Report, Verdict
 from shadow_oracle.report import files
 from shadow_oracle.store.recording import Recording, is_recording
 
@@ -59,14 +61,20 @@ def judge_recordings(
     register: Register,
     options: JudgeOptions,
     warnings: tuple[str, ...] = (),
+    cells: Sequence[Cell] = (),
 ) -> Report:
+    """`cells` are today's definitions, from which the report shows what each cell ran."""
     if golden is not None:
-        cells = reconcile.registered(corpus, golden, register.owed)
-        selected = [info.id for info in options.selection.pick(list(cells.values()))]
+        registered = reconcile.registered(corpus, golden, register.owed)
+        selected = [info.id for info in options.selection.pick(list(registered.values()))]
         warnings += tuple(_check_sides(golden, candidate, selected, options))
     today = time.strftime("%Y-%m-%d", time.gmtime())
     flags = (options.selection, options.refuse_extra, options.refuse_stale)
+    inputs = invocations(cells, str(candidate.meta.get("binary") or "program"))
     report = reconcile.judge(reconcile.Case(golden, candidate, corpus, register, today, *flags))
+    if report.totals.passed < len(report.cells):
+        results = tuple(r if r.verdict is Verdict.PASS else r._replace(input=inputs(r.id)) for r in report.cells)
+        report = report._replace(cells=results, groups=group(results, inputs))
     return report._replace(warnings=warnings + report.warnings, command=options.command)
 
 

@@ -79,7 +79,7 @@ def replay(
     for_candidate = [cell for cell in product.cells if cell.id in selected or cell.id in premised]
     golden_recording = None if old is None else recording(old, "golden", cells)
     candidate_recording = recording(new, "candidate", for_candidate)
-    return judge_recordings(golden_recording, candidate_recording, corpus, product.register, options, warnings)
+    return judge_recordings(golden_recording, candidate_recording, corpus, product.register, options, warnings, cells)
 
 
 def refuse_one_server(product: Product, cells: Sequence[Cell], golden: Binary, candidate: Binary) -> None:

@@ -5,6 +5,8 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from shadow_oracle.model.exactjson import Json
+from shadow_oracle.model.invocation import UNKNOWN, Invocation
+from shadow_oracle.model.text import fingerprint
 
 EXIT_PASS, EXIT_INCOMPLETE, EXIT_FAIL, EXIT_ERROR = range(4)
 
@@ -80,15 +82,32 @@ class CellResult(NamedTuple):
     body_weight: int = 3
     applied: tuple[str, ...] = ()  # rules that fired on either side
     entries_off: tuple[str, ...] = ()  # entries that name it, and have expired or lost their premise
+    input: Invocation = UNKNOWN  # what it ran; left out for a cell that passed
+
+
+class Example(NamedTuple):
+    """A finding as it shows in one cell. It may hold differences that the cell's own list had no room for."""
+
+    cell: str
+    differences: tuple[Difference, ...]
 
 
 class Group(NamedTuple):
-    """One change, and every failing cell that shows it."""
+    """A finding: one cause, and every failing cell that shows it."""
 
     summary: str
     class_: str
     weight: int
     members: Mapping[str, tuple[str, ...]]  # cell id -> fingerprints of its differences that belong here
+    is_exception: bool = False  # it breaks the pattern that many other cells follow
+    is_wording: bool = False  # only the text of messages changed
+    examples: tuple[Example, ...] = ()  # a few cells, each with other values
+    variants: int = 1  # how many different sets of values its cells have
+
+    @property
+    def id(self) -> str:
+        """A name that means these very differences in any report. It is never all digits, as a number in a list is."""
+        return "f" + fingerprint({cell_id: sorted(marks) for cell_id, marks in self.members.items()}, 9)
 
     @property
     def cells(self) -> tuple[str, ...]:

@@ -9,7 +9,19 @@ from functools import lru_cache
 from shadow_oracle.model import exactjson, limits, tsv
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.exactjson import Json, dumps, quote
-from shadow_oracle.model.verdict import CellResult, Difference, Group, Part, Report, Side, Totals, Verdict, as_shown
+from shadow_oracle.model.invocation import Invocation
+from shadow_oracle.model.verdict import (
+    CellResult,
+    Difference,
+    Example,
+    Group,
+    Part,
+    Report,
+    Side,
+    Totals,
+    Verdict,
+    as_shown,
+)
 from shadow_oracle.report.selecting import batches
 from shadow_oracle.report.wording import place, selection_notice
 
@@ -31,11 +43,7 @@ def report_json(report: Report) -> Iterator[str]:
         **{name: getattr(report, name) for name in _PLAIN_FIELDS},
     }
     yield "{\n" + "".join(f'  "{name}": {dumps(value)},\n' for name, value in head.items())
-    groups = [
-        dumps({"summary": g.summary, "cells": g.cells, "class": g.class_, "weight": g.weight, "members": g.members})
-        for g in report.groups
-    ]
-    yield '  "groups": [' + ",".join(f"\n    {group}" for group in groups) + '\n  ],\n  "cells": ['
+    yield '  "groups": [' + ",".join(f"\n    {_group(group)}" for group in report.groups) + '\n  ],\n  "cells": ['
     for number, (passed, batch) in enumerate(batches(report)):
         lines = [f'{{"id":{quote(r.id)},{_passed(r.applied)}' for r in batch] if passed else map(_cell, batch)
         yield f"{',' if number else ''}\n    " + ",\n    ".join(lines)
@@ -47,8 +55,15 @@ def _passed(applied: tuple[str, ...]) -> str:
     return f'{_PASSED},"applied":{dumps(applied)}}}' if applied else _PASSED + "}"
 
 
+def _group(found: Group) -> str:
+    examples = [{"cell": each.cell, "differences": list(map(_difference, each.differences))} for each in found.examples]
+    fields = {**found._asdict(), "examples": examples}
+    return dumps({"id": found.id, "cells": found.cells, "class": fields.pop("class_"), **fields})
+
+
 def _cell(result: CellResult) -> str:
-    return dumps({**result._asdict(), "differences": list(map(_difference, result.differences))})
+    differences = list(map(_difference, result.differences))
+    return dumps({**result._asdict(), "differences": differences, "input": result.input._asdict()})
 
 
 def _difference(difference: Difference) -> dict[str, Json]:
@@ -95,10 +110,23 @@ def _report(stored: Json) -> Report:
         parts = tuple(Part(**part) for part in fields.pop("parts", ()))
         return Difference(fields.pop("class"), **fields, parts=parts)
 
+    def example(fields: dict[str, Json]) -> Example:
+        return Example(fields["cell"], tuple(map(difference, fields["differences"])))
+
     def cell(fields: dict[str, Json]) -> CellResult:
         fields = _as_written_today(fields)
-        differences = list(map(difference, fields["differences"]))
-        return CellResult(**tupled({**fields, "verdict": Verdict(fields["verdict"]), "differences": differences}))
+        if given := fields.get("input"):
+            fields["input"] = Invocation(
+                given["line"], given["kind"], tuple((label, text) for label, text in given["parts"])
+            )
+        fields["differences"] = list(map(difference, fields["differences"]))
+        return CellResult(**tupled({**fields, "verdict": Verdict(fields["verdict"])}))
+
+    def group(fields: dict[str, Json]) -> Group:
+        examples = tuple(map(example, fields.get("examples", ())))
+        flags = {name: fields[name] for name in ("is_exception", "is_wording", "variants") if name in fields}
+        members = tupled(fields["members"])
+        return Group(fields["summary"], fields["class"], fields["weight"], members, examples=examples, **flags)
 
     report = Report(
         Verdict(stored["verdict"]),
@@ -106,7 +134,7 @@ def _report(stored: Json) -> Report:
         tuple(map(cell, stored["cells"])),
         stored["golden"] and Side(**stored["golden"]),
         Side(**stored["candidate"]),
-        tuple(Group(g["summary"], g["class"], g["weight"], tupled(g["members"])) for g in stored["groups"]),
+        tuple(map(group, stored["groups"])),
         stored["selection"],
         **tupled({name: stored[name] for name in _PLAIN_FIELDS}),
     )
@@ -131,7 +159,9 @@ def _check_shape(report: Report) -> None:
 
     if not checker(Report)(report) or not all(result.id for result in report.cells):
         raise ValueError("a value has the wrong type")
-    differences = [each for result in report.cells for each in (*result.differences, *as_shown(result.differences))]
+    lists = [result.differences for result in report.cells]
+    lists += [example.differences for group in report.groups for example in group.examples]
+    differences = [each for listed in lists for each in (*listed, *as_shown(listed))]
     sides = [side.meta for side in (report.golden, report.candidate) if side]
     free = [*sides, report.selection, *report.entries, *(value for each in differences for value in each[2:4])]
     if exactjson.depth(free) > limits.NESTING + 60:
@@ -156,5 +186,6 @@ def _check_sums(report: Report) -> None:
         or report.verdict not in (Verdict.PASS, Verdict.FAIL, Verdict.INCOMPLETE)
         or failing != grouped
         or not all(group.members for group in report.groups)
+        or not all(example.cell in group.members for group in report.groups for example in group.examples)
     ):
         raise ValueError("its verdict, cells, totals and groups disagree")

@@ -43,7 +43,7 @@ def terminal(project):
 
 def test_one_key_settles_each_finding(project, terminal):
     terminal.sees("cannot be accepted").sees("[q]uit? ").types("as")
-    terminal.sees("status: 0 -> 1").sees("[q]uit? ").types("a").sees("Why").types("Clearer.\n")
+    terminal.sees("exit code 0 -> 1").sees("[q]uit? ").types("a").sees("Why").types("Clearer.\n")
     terminal.sees("Changelog line: ").types("\n").sees("[q]uit? ").types("\x1b[Aa").sees("Why").types("Clearer é.\n")
     terminal.sees("Changelog line: ").types("It exits 1.\n").sees("Added the breaking entry")
     terminal.sees("4 cells, weight 3").sees("1 more cell").sees("[q]uit? ").types("d").sees("cli|d")

@@ -1,10 +1,15 @@
+from hashlib import sha1
+
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from shadow_oracle.compare.causes import causes
 from shadow_oracle.compare.cell import judge_cell
 from shadow_oracle.compare.groups import group
 from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.cell import CellInfo
+from shadow_oracle.model.invocation import Invocation
 
 
 def judged(pairs):
@@ -23,12 +28,12 @@ def with_headers(**headers):
 def test_one_change_in_200_cells_is_one_finding_and_hides_no_other():
     pairs = [(Capture(200, body=str(n)), Capture(200, {"cors": "*"}, str(n))) for n in range(200)]
     pairs[77] = (pairs[77][0], Capture(500, {"cors": "*", "x": "1"}, "77"))
-    assert findings(*pairs) == [("status: 200 -> 500", 1), ("header cors added", 200), ("header x added", 1)]
+    assert findings(*pairs) == [('status 200 -> 500; header x was added: "1"', 1), ('header cors was added: "*"', 200)]
 
 
 def test_a_header_added_with_another_value_is_another_finding():
     same, other = (with_headers(), with_headers(cors="self")), (with_headers(), with_headers(cors="*"))
-    assert findings(same, other, same) == [('header cors added: "self"', 2), ('header cors added: "*"', 1)]
+    assert findings(same, other, same) == [('header cors was added: "self"', 2), ('header cors was added: "*"', 1)]
 
 
 def test_the_same_words_changing_in_different_lines_are_one_finding():
@@ -36,7 +41,9 @@ def test_the_same_words_changing_in_different_lines_are_one_finding():
     assert findings(*((f"{n} by tool 1.2.3\n", f"{n} by tool 1.3.0\n") for n in names)) == [
         ('body: "1.2.3" -> "1.3.0"', 2)
     ]
-    assert findings(*((f"{n}\n", f"{n} (old)\n") for n in names)) == [('body: "" -> " (old)"', 2)]
+    assert findings(*((f"{n}\n", f"{n} (old)\n") for n in names)) == [
+        ('body: " (old)" was added, as in "ann (old)"', 2)
+    ]
 
 
 def test_a_bare_number_is_known_by_its_label():
@@ -48,12 +55,14 @@ def test_an_index_in_a_list_does_not_split_a_finding():
     def items(count, **more):
         return Capture(200, body={"json": [{"n": n, **more} for n in range(count)]})
 
-    assert findings((items(1), items(1, v=2)), (items(3), items(3, v=2))) == [("body /*/v added: 2", 2)]
+    assert findings((items(1), items(1, v=2)), (items(3), items(3, v=2))) == [("/*/v was added: 2", 2)]
 
 
-def test_a_block_of_lines_is_one_finding_and_far_lines_are_two():
-    assert findings(("a\n", "a\nb\nc\n")) == [('body line added: "b\\n", and 1 more change', 1)]
-    assert len(findings(("a\n-\n-\nb\n", "x\n-\n-\ny\n"))) == 2
+def test_changes_that_always_come_together_are_one_finding():
+    assert findings(("a\n", "a\nb\nc\n")) == [('body: 2 lines were added, starting with "b"', 1)]
+    both, one = ("a\n-\nb\n", "x\n-\ny\n"), ("a\n", "x\n")
+    assert findings(both, both) == [('body: "a" -> "x"; body: "b" -> "y"', 2)]
+    assert findings(both, one) == [('body: "a" -> "x"', 2), ('body: "b" -> "y"', 1)]
 
 
 def test_values_that_differ_only_past_what_is_shown_stay_apart():
@@ -70,6 +79,91 @@ def test_a_change_past_the_listed_differences_is_a_finding_of_its_own():
 
 def test_an_invisible_change_is_said_in_words():
     assert "LF to CRLF" in findings(("a\n", "a\r\n"))[0][0]
+
+
+def document(**members):
+    return Capture(200, body={"json": members})
+
+
+def run(code, out="", err=""):
+    return Capture(code, body=out, effects={"stderr": err})
+
+
+def asked(cases):
+    """Findings of (command, golden, candidate), each with its cells' numbers."""
+    lines = {f"c|{n}": Invocation(case[0], "command") for n, case in enumerate(cases)}
+    found = group(judged(case[1:] for case in cases), lines.__getitem__)
+    return found, [[int(cell[2:]) for cell in each.cells] for each in found]
+
+
+# Each is the golden for n, and the candidate that a wrong value `m` in place of n would give.
+PATTERNS = {
+    "a number becomes a string": lambda n, m: (document(price=n), document(price=str(m))),
+    "a number is wrapped": lambda n, m: (document(price=n), document(price={"amount": m})),
+    "a unit changes": lambda n, m: (document(price=n), document(price=m * 100)),
+    "an offset": lambda n, m: (document(at=n), document(at=m + 1)),
+    "a member is renamed": lambda n, m: (document(name=f"n{n}"), document(title=f"n{m}")),
+    "a member echoes the input": lambda n, m: (document(), document(url=f"/items/{m}")),
+    "a number is formatted": lambda n, m: (f"total {n}.5\n", f"total ${m}.50\n"),
+    "a word changes": lambda n, m: (f"{n} items\n", f"{m} entries\n"),
+    "a date is reordered": lambda n, m: (f"2024-01-{n}\n", f"{m}/01/2024\n"),
+    "a bare number is scaled": lambda n, m: (f"{n}\n", f"{m}000\n"),
+    "a line echoes the input": lambda n, m: ("ok\n", f"ok\nsaved item {m}\n"),
+    "a message is reworded": lambda n, m: (run(1, err=f"no row {n}\n"), run(1, err=f"tool: no row {m}\n")),
+    "case changes": lambda n, m: (f"row-{n}\n", f"ROW-{m}\n"),
+}
+
+
+@pytest.mark.parametrize("pattern", PATTERNS)
+def test_the_one_cell_that_breaks_a_pattern_stands_apart_and_first(pattern):
+    cases = [(f"tool get {n}", *PATTERNS[pattern](n, 137 if n == 37 else n)) for n in range(2, 62)]
+    found, cells = asked(cases)
+    assert cells == [[35], [n for n in range(60) if n != 35]], [each.summary for each in found]
+    assert [each.is_exception for each in found] == [True, False]
+
+
+def test_cells_that_each_change_in_their_own_way_are_one_finding():
+    digests = [(sha1(b"%d" % n).hexdigest() + "\n", sha1(b"x%d" % n).hexdigest() + "\n") for n in range(40)]
+    names = [(document(name=chr(97 + n) * 3), document(name=chr(98 + n) * 4)) for n in range(20)]
+    assert [count for _, count in findings(*digests, *names)] == [40, 20]
+
+
+def test_a_new_status_takes_its_output_and_error_with_it():
+    def now_known(operation, n):
+        return f"tool {operation} {n}", run(1, err=f"tool: unknown operation '{operation}'\n"), run(0, f"{n * 7}\n")
+
+    found, cells = asked([now_known(operation, n) for operation in ("rms", "mode") for n in range(3)])
+    assert cells == [[0, 1, 2], [3, 4, 5]]
+    assert found[0].summary == "exit code 1 -> 0, and this error is gone: tool: unknown operation 'rms'"
+    assert [example.cell for example in found[0].examples] == ["c|0", "c|1", "c|2"]
+
+
+def test_an_error_that_echoes_its_input_is_one_finding():
+    names = [letter * 4 for letter in "abcdefghijkl"]
+    found, _ = asked([(f"tool {name}", run(0, "ok\n"), run(2, err=f"cannot open {name}\n")) for name in names])
+    assert [each.summary for each in found] == ["exit code 0 -> 2, with the error: cannot open …"]
+
+
+def test_bare_numbers_are_told_apart_by_what_the_cells_ask_for():
+    cases = [(f"tool --narm {verb} {n}", f"{n}\n", f"{n * n + 7}\n") for verb in ("bin", "mode") for n in range(1, 4)]
+    found, cells = asked([*cases, *((f"tool --narm sum {n}", "1\n", "1\n") for n in range(20))])
+    assert cells == [[0, 1, 2], [3, 4, 5]] and 'in cells with "bin"' in found[0].summary
+
+
+def test_behaviour_comes_before_wording_however_common():
+    reworded = [("tool", run(1, err="bad input\n"), run(1, err="tool: bad input\n"))] * 5
+    crashed = ("tool", run(1, err="no file\n"), run(1, err="Traceback (most recent call last):\n"))
+    found, cells = asked([*reworded, crashed, ("tool", with_headers(), with_headers(a="1"))])
+    assert cells == [[5], [6], [0, 1, 2, 3, 4]] and [each.is_wording for each in found] == [False, False, True]
+    assert found[2].summary == 'stderr: "bad input" -> "tool: bad input"'
+
+
+def test_a_cause_has_one_key_whatever_its_values():
+    def key(old, new):
+        return [cause.key for cause in causes(judged([(old, new)])[0])]
+
+    assert key(document(n=1), document(n="1")) == key(document(n=22), document(n="22"))
+    assert key(document(n=1), document(n="1")) != key(document(n=1), document(n="2"))
 
 
 TEXT = st.text("ab1 .\n\0", max_size=12)

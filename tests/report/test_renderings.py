@@ -163,7 +163,7 @@ def test_past_its_room_the_page_still_lists_every_cell(tmp_path, crowded, monkey
 
 
 def test_github_gets_no_more_than_it_shows(tmp_path):
-    report = report_of(*(changed(f"c{n}", "", f"<b{n}>{'&' * 400}\n" * 10) for n in range(300)))
+    report = report_of(*(changed(f"c{n}", "", f"<b{'.' * n}>{'&' * 400}\n" * 10) for n in range(300)))
     lines = list(github.annotations(report))
     assert len(lines) == 10 and "The first 9 of 300 findings" in lines[0]
     (summary := tmp_path / "summary.md").write_text("earlier")
