@@ -60,6 +60,7 @@ _SOURCE = Record(
         "header": Name("A header's first value."),
         "cookie": Name("The value of a cookie that the response sets."),
         "match": Regex("Searched in that, or in the body. Its first group is the value, else all of it."),
+        "default": Text("The value, if the response does not hold one."),
         "decode": Choice(["url", "html"], "The escapes to take out of it."),
         "encode": Choice(["url", "json"], "The escapes to put in, for the place where it will stand."),
     },

@@ -15,7 +15,7 @@ from shadow_oracle.model import placeholders
 from shadow_oracle.model.cell import Cell
 from shadow_oracle.model.errors import ShadowError, listing
 from shadow_oracle.model.exactjson import Json
-from shadow_oracle.model.settings import Settings
+from shadow_oracle.model.settings import ServiceSpec, Settings
 from shadow_oracle.model.text import fingerprint
 
 SERVICE_EXAMPLE = """\
@@ -71,6 +71,12 @@ def add(settings: Settings, make: Callable[[Drafter], Sequence[Draft]], naming: 
         raise
     unset = {name: redactor.secrets.get(name, "") for name in redactor.used if name not in os.environ}
     return Added(path, cells, already, copied, unset, new_secrets, serves and not settings.services, drafter.notes)
+
+
+def service_of(settings: Settings, name: str | None) -> ServiceSpec | None:
+    """The one that new cells will run against, if it is described yet."""
+    services = settings.services
+    return next(iter(services.values())) if name is None and len(services) == 1 else services.get(name or "default")
 
 
 def _deed(cell: Cell) -> str:

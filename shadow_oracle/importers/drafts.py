@@ -16,7 +16,7 @@ from shadow_oracle.model.text import encode
 
 _INLINE_CHARACTERS = 4000
 _NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
-_ANY_VARIABLE = re.compile("([\ufdd0\ufdd2]\\w+[\ufdd1\ufdd3])")
+_ANY_VARIABLE = re.compile("([\ufdd0\ufdd2][\\w-]+[\ufdd1\ufdd3])")
 _UNREAD_CODING = re.compile(r"(?i)\b(?:br|zstd|dcb|dcz)\b")
 
 

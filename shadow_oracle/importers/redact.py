@@ -13,7 +13,7 @@ from shadow_oracle.model.secrets import SHORTEST
 # Until a text is finished, a variable in it stands between two noncharacters, which escaping leaves alone.
 VARIABLE = re.compile("\ufdd0(\\w+)\ufdd1")
 # Likewise one that the cell itself gives a value: what an earlier step saved, or the service's port.
-SAVED_VARIABLE = re.compile("\ufdd2(\\w+)\ufdd3")
+SAVED_VARIABLE = re.compile("\ufdd2([\\w-]+)\ufdd3")
 _TELLING = 8  # a value this long is no coincidence where it turns up again
 
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from shadow_drivers import ws
-from shadow_oracle.driver import Broken, Capture, Context, Fields, Json, ListOf, Loading, Record, exactjson
+from shadow_oracle.driver import Broken, Capture, Context, Fields, Json, ListOf, Loading, Name, Record, exactjson
 from shadow_oracle.driver.browser import Browser
 from shadow_oracle.driver.http import EXCLUSIVE, PLACEHOLDER, saved_values, title, unanswered
 from shadow_oracle.driver.steps import STEP, prepare_step, restart, run_post, run_pre
@@ -23,9 +23,13 @@ _SESSION = Record(
     {key: ws.SCHEMA.fields[key] for key in ("script", "close", "timeout_secs")},
     "Make it a WebSocket session, as in a `ws` cell.",
 )
+_OPERATION = Name("What it calls. The report warns if no step with this name gets a 2xx.")
 _NOT_IN_A_SESSION = ("method", "body", "json", "raw", "dialect", "follow", "events", "half_close", "save")
 STEPS = ListOf(
-    Record({**STEP.fields, "ws": _SESSION}, exclusive=[*EXCLUSIVE, *(("ws", key) for key in _NOT_IN_A_SESSION)]),
+    Record(
+        {**STEP.fields, "ws": _SESSION, "operation": _OPERATION},
+        exclusive=[*EXCLUSIVE, *(("ws", key) for key in _NOT_IN_A_SESSION)],
+    ),
     "Requests to send in order, in place of the one. Every response is compared.",
     least=1,
 )
@@ -85,6 +89,7 @@ def run(block: dict[str, Any], context: Context) -> Capture:
                 form.setdefault("not_saved", []).append(name)
                 shortfalls.append(f"step {len(responses) + 1}: {problem}")
         responses.append({"request": title(step), **form})
+    _warn_of_unreached(block["steps"], responses, context)
     shortfall = shortfalls[0] if shortfalls else None
     return Capture(
         status=[response["status"] for response in responses],
@@ -93,6 +98,16 @@ def run(block: dict[str, Any], context: Context) -> Capture:
         alarm=shortfall,
         shortfall=shortfall,
     )
+
+
+def _warn_of_unreached(steps: list[dict[str, Any]], responses: list[dict[str, Json]], context: Context) -> None:
+    statuses: dict[str, set[str]] = {}
+    for step, response in zip((step for step in steps if "restart" not in step), responses, strict=True):
+        if "operation" in step:
+            statuses.setdefault(context.fill(step["operation"]), set()).add(str(response["status"]))
+    for operation, seen in statuses.items():
+        if not any(status.startswith("2") for status in seen):
+            context.caution(f"{operation} never got a 2xx, only {', '.join(sorted(seen))}, so its work is not compared")
 
 
 def _expected_statuses(steps: list[dict[str, Any]], context: Context) -> list[str | None]:
@@ -107,7 +122,7 @@ def _expected_statuses(steps: list[dict[str, Any]], context: Context) -> list[st
 
 
 def _response(step: Mapping[str, Any], lost: set[str], browser: Browser, context: Context) -> dict[str, Json]:
-    sent = {key: value for key, value in step.items() if key not in ("expect", "save")}
+    sent = {key: value for key, value in step.items() if key not in ("expect", "save", "operation")}
     if lost and any(lost.intersection(PLACEHOLDER.findall(text)) for text in exactjson.texts(sent)):
         return {"status": NOT_SENT, "headers": {}, "body": ""}
     request = context.fill(sent)

@@ -9,7 +9,7 @@ from shadow_oracle.cli import console, options
 from shadow_oracle.config.editing import yaml_text
 from shadow_oracle.config.nodes import shown_path
 from shadow_oracle.config.settings import load_settings
-from shadow_oracle.importers.adding import SERVICE_EXAMPLE, Added, Naming, add
+from shadow_oracle.importers.adding import SERVICE_EXAMPLE, Added, Naming, add, service_of
 from shadow_oracle.importers.curl import read_curl
 from shadow_oracle.importers.drafts import Command, Draft, Drafter
 from shadow_oracle.importers.flows.recording import draft_recording
@@ -22,7 +22,7 @@ _SHOWN_CELLS = 3
 
 
 def configure(parser: options.Parser) -> None:
-    parser.usage = "shadow add [options] (-- ARGS… | --curl CMD | --har FILE)"
+    parser.usage = "shadow add [options] (-- ARGS… | --curl CMD | --har FILE | --openapi FILE)"
     command = parser.add_argument_group("a command line")
     command.add_argument("args", nargs="*", metavar="ARGS", help="after `--`: the arguments to the binary under test")
     command.add_argument("--no-args", action="store_true", help="run the binary with no arguments")
@@ -35,6 +35,10 @@ def configure(parser: options.Parser) -> None:
     source = requests.add_mutually_exclusive_group()
     source.add_argument("--curl", action="append", metavar="CMD", help="a curl command in quotes; `-` reads it")
     source.add_argument("--har", metavar="FILE", help="a HAR file")
+    source.add_argument("--openapi", metavar="FILE", help="an OpenAPI 3 document")
+    requests.add_argument(
+        "--auth", metavar="NAME", help="the saved value or variable for its security (default: token)"
+    )
     requests.add_argument("--host", help="the host to take from the HAR file (default: the one most asked)")
     requests.add_argument("--service", metavar="NAME", help="the service that the cells run against")
     naming = parser.add_argument_group("names")
@@ -45,14 +49,17 @@ def configure(parser: options.Parser) -> None:
 
 def _check_usage(args: Namespace) -> None:
     of_a_command = args.args or args.no_args or args.stdin or args.stdin_file or args.file or args.env
-    if of_a_command and (args.curl or args.har):
+    of_requests = args.curl or args.har or args.openapi
+    if of_a_command and of_requests:
         raise ShadowError("shadow add: give a command line or requests, not both; put a curl command in quotes")
-    if not (of_a_command or args.curl or args.har):
-        raise ShadowError("shadow add: say what to add, with `-- ARGS…`, --no-args, --curl CMD or --har FILE")
+    if not (of_a_command or of_requests):
+        raise ShadowError("shadow add: say what to add, with `-- ARGS…`, --no-args, --curl, --har or --openapi")
     if args.args and args.no_args:
         raise ShadowError("shadow add: --no-args is given with arguments; keep one")
     if args.host and not args.har:
         raise ShadowError("shadow add: --host has a meaning only beside --har")
+    if args.auth and not args.openapi:
+        raise ShadowError("shadow add: --auth has a meaning only beside --openapi")
     if args.stdin and args.stdin != "-" and os.path.isfile(args.stdin):
         raise ShadowError(f"shadow add: --stdin takes text; for what is in the file, use --stdin-file {args.stdin}")
 
@@ -75,6 +82,10 @@ def run(args: Namespace) -> int:
         if args.har:
             requests, drafter.notes = read_har(args.har, args.host)
             return draft_recording(requests, drafter)
+        if args.openapi:
+            from shadow_oracle.importers.openapi.cells import draft_openapi
+
+            return draft_openapi(args.openapi, drafter, service_of(settings, args.service), args.auth)
         if args.curl:
             commands = [read_input("-") if command == "-" else command for command in args.curl]
             return drafter.requests([request for command in commands for request in read_curl(command, drafter.note)])

@@ -1,5 +1,6 @@
 """Writes a flow as a cell: its steps, the variables that they save and use, its cookies, and what it expects."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -11,6 +12,8 @@ from shadow_oracle.model import placeholders
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.sandbox.services.steps import header_values
 from shadow_oracle.wire.cookies import CookieJar, cookie_pairs
+
+_LOGIN = re.compile(r"(?i)(?:log|sign)[-_]?in|auth|/(?:tokens?|sessions?)/?$")
 
 
 class Steps:
@@ -64,9 +67,7 @@ def draft_flow(steps: Steps, drafter: Drafter, as_steps: bool = False) -> Draft:
     """The secrets in its requests must be hidden already. A lone request is a plain cell, unless `as_steps`."""
     blocks = [drafter.request_keys(request) for request in steps.requests]
     statuses = [request.status for request in steps.requests]
-    # It is named for the last thing that it makes or changes, since most flows begin alike, with a login.
-    main = next((one for one in reversed(steps.requests) if one.wrote), steps.requests[-1])
-    name = drafter.request_name(main)
+    name = drafter.request_name(_point(steps.requests))
     if len(blocks) == 1 and not as_steps:
         [block], expect = blocks, {} if statuses[0] is None else {"expect": {"status": statuses[0]}}
         if "ws" in block:
@@ -82,6 +83,13 @@ def draft_flow(steps: Steps, drafter: Drafter, as_steps: bool = False) -> Draft:
             block["expect"] = {"status": statuses[place]}
     content: dict[str, Json] = {"http": {**({"headers": shared} if shared else {}), "steps": blocks}}
     return Draft("flow", name, content if None in statuses else {**content, "expect": {"status": statuses}})
+
+
+def _point(requests: Sequence[Request]) -> Request:
+    """What a flow is named for: its last write, or else its first read, since any login. Most flows begin alike."""
+    logins = [place for place, one in enumerate(requests) if one.wrote and _LOGIN.search(one.route[1])]
+    rest = requests[logins[-1] + 1 :] if logins else requests
+    return next((one for one in reversed(rest) if one.wrote), rest[0] if rest else requests[-1])
 
 
 def _session(step: dict[str, Json]) -> dict[str, Json]:

@@ -96,8 +96,8 @@ class _Linker:
         self._offers: dict[_Key, _Offer] = {}
         self._own: set[_Key] = set()  # what the client sent without having been given it
         self._choosers: dict[str, list[int]] = defaultdict(list)  # chosen value -> the writes that brought it in
-        self._writes: dict[str, int] = {}  # path -> the latest write to it
-        self._writes_below: dict[str, int] = {}
+        self._writes: dict[tuple[str, str], int] = {}  # credentials and a path -> the latest write to it
+        self._writes_within: dict[tuple[str, str], int] = {}
         self._posted: set[str] = set()  # the nouns of the writes so far
 
     def read(self, number: int) -> None:
@@ -222,16 +222,15 @@ class _Linker:
         return writes
 
     def _by_path(self, number: int) -> set[int]:
+        """The latest write to its path by the same user; for a read, also to any path below it."""
         request = self._requests[number]
-        path = request.route[1].rstrip("/")
-        writes = {self._writes.get(path)} if request.method != "POST" else set()
-        if request.is_read:
-            writes.add(self._writes_below.get(path))
+        user, path = request.header("authorization") + request.header("cookie"), request.route[1].rstrip("/")
+        write = (self._writes_within if request.is_read else self._writes).get((user, path))
         if request.wrote:
-            self._writes[path] = number
+            self._writes[user, path] = self._writes_within[user, path] = number
             while path := path.rpartition("/")[0]:
-                self._writes_below[path] = number
-        return {write for write in writes if write is not None}
+                self._writes_within[user, path] = number
+        return set() if write is None or request.method == "POST" else {write}
 
     def _by_what_is_shown(self, request: Request, given: Sequence[Given]) -> set[int]:
         """The writes that made the things which a read lists."""

@@ -69,11 +69,14 @@ def header_values(form: Mapping[str, Json], name: str) -> list[str]:
 
 
 def saved_value(source: Mapping[str, str], form: Mapping[str, Json]) -> str:
-    """Raises `LookupError` if the response does not hold it."""
-    return recoded(_value(source, form), source.get("decode"), source.get("encode"))
+    """Raises `LookupError` if the response does not hold it, and there is no default."""
+    try:
+        return _recoded(_value(source, form), source.get("decode"), source.get("encode"))
+    except LookupError:
+        return source["default"]
 
 
-def recoded(text: str, decoding: str | None, encoding: str | None) -> str:
+def _recoded(text: str, decoding: str | None, encoding: str | None) -> str:
     if decoding is None and encoding is None:
         return text
     import html
