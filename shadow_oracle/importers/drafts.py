@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from shadow_oracle.disk import which
-from shadow_oracle.importers.inputs import Fixtures, read_input
+from shadow_oracle.importers.arguments import without_secrets
+from shadow_oracle.importers.inputs import Fixtures, not_copied, read_input
 from shadow_oracle.importers.redact import SAVED_VARIABLE, VARIABLE, Redactor, names_a_secret
 from shadow_oracle.importers.request import Request
 from shadow_oracle.model import limits
@@ -37,12 +38,13 @@ class Drafter:
     def __init__(self, redactor: Redactor, fixtures: Fixtures) -> None:
         self.redactor, self.fixtures = redactor, fixtures
         self.notes: list[str] = []
+        self._not_copied: list[str] = []
 
-    def _name(self, words: str) -> str:
+    def name(self, words: str) -> str:
         text = VARIABLE.sub(" ", self.redactor.marked(words))
         return re.sub(r"[\W_]+", "-", text).strip("-")[:48].rstrip("-")
 
-    def _text(self, text: str) -> str:
+    def text(self, text: str) -> str:
         if _NOT_TEXT.search(text):
             raise ShadowError("an argument, a path or a header is not UTF-8 text, so a cells file cannot hold it")
         return self.redactor.finished(text)
@@ -68,13 +70,13 @@ class Drafter:
         return drafts
 
     def request_name(self, request: Request) -> str:
-        return self._name(f"{request.method.lower()} {SAVED_VARIABLE.sub('', request.path)}")
+        return self.name(f"{request.method.lower()} {SAVED_VARIABLE.sub('', request.path)}")
 
     def request_keys(self, request: Request) -> dict[str, Json]:
         """As an `http` cell, or a step of one, has them."""
-        block: dict[str, Json] = {} if request.method == "GET" else {"method": self._text(request.method)}
-        block["path"] = self._text(request.path)
-        if pairs := [(self._text(name), self._text(value)) for name, value in self._sendable_headers(request)]:
+        block: dict[str, Json] = {} if request.method == "GET" else {"method": self.text(request.method)}
+        block["path"] = self.text(request.path)
+        if pairs := [(self.text(name), self.text(value)) for name, value in self._sendable_headers(request)]:
             block["headers"] = (
                 dict(pairs) if len({name.lower() for name, _ in pairs}) == len(pairs) else list(map(list, pairs))
             )
@@ -85,7 +87,7 @@ class Drafter:
         if request.events:
             block["events"] = request.events
         if request.session:
-            script = [{kind: self._text(value)} for kind, value in request.session.script]
+            script = [{kind: self.text(value)} for kind, value in request.session.script]
             block["ws"] = {
                 "script": script,
                 **({} if request.session.close is True else {"close": request.session.close}),
@@ -115,16 +117,8 @@ class Drafter:
 
     def command(self, command: Command) -> Draft:
         files: dict[str, Json] = {}
-        args = []
-        for before, word in zip(["", *command.args], command.args, strict=False):
-            option = before.startswith("--") and "=" not in before and not word.startswith("-")
-            staged = self._with_files_staged(word, files)
-            if option and names_a_secret(before[2:]) and not os.path.exists(word):
-                args.append(self.redactor.hide(before, word, f"the value of {before}"))
-            elif header := re.fullmatch(r"([\w-]+): (.+)", word):
-                args.append(f"{header[1]}: {self.redactor.header(header[1], header[2])}")
-            else:
-                args.append(self.redactor.text(staged, "the arguments"))
+        staged = [self._with_files_staged(word, files) for word in command.args]
+        args = without_secrets(staged, self.redactor, lambda word: word in files or os.path.exists(word))
         for path in command.files:
             if not os.path.exists(path):
                 raise ShadowError(f"--file {path} does not exist")
@@ -137,16 +131,19 @@ class Drafter:
             if not equals or not name:
                 raise ShadowError("--env takes NAME=VALUE")
             env[name] = self.redactor.hide(name, value, f"--env {name}") if names_a_secret(name) else value
-        block: dict[str, Json] = {"args": list(map(self._text, args))}
+        block: dict[str, Json] = {"args": list(map(self.text, args))}
+        for path in self._not_copied:
+            if not any(os.path.abspath(given) == os.path.abspath(path) for given in (*command.files, *command.args)):
+                self.note(f"{path} is not copied with its folder. If the cell needs it, add --file {path}")
         if command.stdin is not None:
             block["stdin"] = self._content(command.stdin, "stdin")
         if env:
-            block["env"] = {self._text(name): self._text(value) for name, value in env.items()}
+            block["env"] = {self.text(name): self.text(value) for name, value in env.items()}
         if args and (
             which(args[0]) if os.sep not in args[0] else os.access(args[0], os.X_OK) and os.path.isfile(args[0])
         ):
             self.notes.append(f'"{args[0]}" is passed to the binary under test. If it is that binary, leave it out.')
-        name = self._name(" ".join(args)) or ("args" if args else "no-args")
+        name = self.name(" ".join(args)) or ("args" if args else "no-args")
         return Draft("cli", name, {**({"files": files} if files else {}), "exec": block})
 
     def _with_files_staged(self, word: str, files: dict[str, Json]) -> str:
@@ -177,7 +174,8 @@ class Drafter:
             source = self._content(text, f"file {path}")
         else:
             source = {"from": self.fixtures.of_path(path)}
-        if files.setdefault(self._text(name), source) != source:
+            self._not_copied += not_copied(path)
+        if files.setdefault(self.text(name), source) != source:
             raise ShadowError(f'two different files would both be "{name}" in the cell; copy them below this directory')
         return name
 

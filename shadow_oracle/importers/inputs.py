@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sys
+from collections.abc import Iterator
 from itertools import islice
 
 from shadow_oracle.config.digests import files_below, path_sha256
@@ -16,6 +17,7 @@ from shadow_oracle.model.text import decode
 
 MOST_BYTES = 256 * limits.MIB  # of one input, or one folder
 MOST_FILES = 10_000
+_NOT_COPIED = (".git", "__pycache__")  # git would not keep either inside `fixtures/`
 
 
 def read_input(path: str) -> str:
@@ -31,6 +33,13 @@ def read_input(path: str) -> str:
     if len(content) > MOST_BYTES:
         raise ShadowError(f"{path} is larger than {MOST_BYTES // limits.MIB} MiB; use a smaller input")
     return decode(content)
+
+
+def not_copied(source: str) -> Iterator[str]:
+    """What a copy of a folder leaves out."""
+    for folder, folders, names in os.walk(source):
+        yield from (os.path.join(folder, name) for name in _NOT_COPIED if name in folders or name in names)
+        folders[:] = sorted(set(folders) - set(_NOT_COPIED))
 
 
 class Fixtures:
@@ -77,7 +86,7 @@ class Fixtures:
             if isinstance(content, bytes):
                 replace_file(path, content)
             elif os.path.isdir(content):
-                shutil.copytree(content, path, symlinks=True, ignore=shutil.ignore_patterns(".git", "__pycache__"))
+                shutil.copytree(content, path, symlinks=True, ignore=shutil.ignore_patterns(*_NOT_COPIED))
             else:
                 shutil.copy(content, path)
         return self._written
