@@ -40,54 +40,55 @@ class Kept(NamedTuple):
     rules: Sequence[Learned] = ()
 
 
-class _Trial(NamedTuple):
-    """A sighting, with the draft that is being tried and those that remain."""
+class _Pending(NamedTuple):
+    """A sighting with no cell so far."""
 
     sighting: Sighting
-    remaining: Iterator[Draft]
+    drafts: Iterator[Draft]  # those not yet tried
+    failure: tuple[str, str] | None = None  # of its plainest draft: the id, and the reason
+
+
+class _Trial(NamedTuple):
+    pending: _Pending
     written: dict[str, Json]
     cell: Cell
 
 
 class Checker:
     def __init__(self, job: Job, started: float) -> None:
-        self._job = job
+        self._job, self._started = job, started
         self._reader = CellReader(job.product.settings)
-        self._started = started
-        self._ids: dict[tuple[str, str], str] = {}  # by the plain id and a digest of the whole draft
-        self._taken: set[str] = set()
         self.kept: dict[str, Kept] = {}
-        self.left_out: list[LeftOut] = []
+        self._left_out: dict[str, LeftOut] = {}
+
+    @property
+    def left_out(self) -> list[LeftOut]:
+        return list(self._left_out.values())
 
     def check(self, sightings: Sequence[Sighting]) -> None:
-        pending = [(sighting, iter(sighting.drafts), "no cell can be written for it") for sighting in sightings]
-        while trials := [trial for each in pending if (trial := self._next_trial(*each))]:
-            pending = [(trial.sighting, trial.remaining, why) for trial, why in self._failures(trials)]
+        pending = [_Pending(sighting, iter(sighting.drafts)) for sighting in sightings]
+        while pending:
+            taken = {cell_id: fingerprint(_without_id(kept.written), 32) for cell_id, kept in self.kept.items()}
+            trials = [trial for each in pending if (trial := self._next_trial(each, taken))]
+            pending = [
+                trial.pending._replace(failure=trial.pending.failure or (trial.cell.id, why))
+                for trial, why in self._failures(trials)
+            ]
 
-    def _next_trial(self, sighting: Sighting, drafts: Iterator[Draft], last_failure: str) -> _Trial | None:
+    def _next_trial(self, pending: _Pending, taken: dict[str, str]) -> _Trial | None:
+        sighting, drafts, failure = pending
         try:
-            if (draft := next(drafts, None)) is not None:
-                written = {"id": placeholders.escape(self._id(sighting, draft)), **draft.content}
+            while (draft := next(drafts, None)) is None and (fuller := sighting.otherwise()) is not None:
+                sighting, drafts = fuller, iter(fuller.drafts)
+            if draft is not None:
+                written = {"id": placeholders.escape(_id(sighting, draft, taken)), **draft.content}
                 cell = self._reader.read(nodes.from_value(written, "its cell"), {})
-                return _Trial(sighting, drafts, written, cell)
+                return _Trial(_Pending(sighting, drafts, failure), written, cell)
         except ShadowError as problem:
-            last_failure = str(problem)
-        self.left_out.append(LeftOut(sighting.label, last_failure))
+            failure = failure or (f"{sighting.label} {sighting.identity}", str(problem))
+        key, reason = failure or (sighting.label, "no cell can be written for it")
+        self._left_out.setdefault(key, LeftOut(sighting.label, reason))
         return None
-
-    def _id(self, sighting: Sighting, draft: Draft) -> str:
-        """It comes from what the cell does, and so not from the order of the calls or from what else was called."""
-        whole = fingerprint(draft.content, 32)
-        digest = whole if sighting.identity is None else fingerprint(sighting.identity, 32)
-        plain = cell_id = f"{draft.family}|{draft.name}-{digest[:6]}"
-        if (plain, whole) not in self._ids:
-            count = 1
-            while cell_id in self._taken:
-                count += 1
-                cell_id = f"{plain}-{count}"
-            self._taken.add(cell_id)
-            self._ids[plain, whole] = cell_id
-        return self._ids[plain, whole]
 
     def _product(self, cells: Sequence[Cell]) -> Product:
         """Without the learned rules, which may have been made for other cells."""
@@ -97,6 +98,8 @@ class Checker:
         return product._replace(cells=tuple(cells), rules=product.rules._replace(own=own, unstable={}))
 
     def _failures(self, trials: Sequence[_Trial]) -> Iterator[tuple[_Trial, str]]:
+        if not trials:
+            return
         # Each draft has to stand alone, so none shares a boot with another.
         cells = {t.cell.id: t.cell._replace(shares_boot=False, info=t.cell.info._replace(unit="")) for t in trials}
         product = self._product(list(cells.values()))
@@ -156,11 +159,27 @@ class Checker:
         return {**lesson.found, **lesson.broken, **lesson.unrunnable, **lesson.gaps}
 
     def _difference(self, product: Product, trial: _Trial, run: Capture, learned: Sequence[Learned]) -> str | None:
-        sighting, secrets = trial.sighting, secrets_of(product.settings)
+        sighting, secrets = trial.pending.sighting, secrets_of(product.settings)
         origin = secrets.scrub_capture(sighting.origin) if secrets else sighting.origin
         own = (*product.rules.own, *(one.rule for one in in_order(learned)))
         product = product._replace(rules=product.rules._replace(own=own))
         return disagreement([normalized(product, trial.cell, sighting.comparable(each)) for each in (origin, run)])
+
+
+def _without_id(written: Mapping[str, Json]) -> Json:
+    return {key: value for key, value in written.items() if key != "id"}
+
+
+def _id(sighting: Sighting, draft: Draft, taken: dict[str, str]) -> str:
+    """It comes from what the cell does, and not from the order of the calls. `taken` holds each id's content."""
+    content = fingerprint(draft.content, 32)
+    digest = content if sighting.identity is None else fingerprint(sighting.identity, 32)
+    plain = cell_id = f"{draft.family}|{draft.name}-{digest[:6]}"
+    count = 1
+    while taken.setdefault(cell_id, content) != content:
+        count += 1
+        cell_id = f"{plain}-{count}"
+    return cell_id
 
 
 def _shows_a_time(clock: Reader, values: Json) -> bool:

@@ -16,6 +16,7 @@ from shadow_oracle.config.schema import AnyJson
 from shadow_oracle.disk import locked, replace_file
 from shadow_oracle.importers import starter
 from shadow_oracle.importers.drafts import Drafter
+from shadow_oracle.importers.harvest import calls
 from shadow_oracle.importers.harvest.checking import Checker, Kept
 from shadow_oracle.importers.harvest.fixtures import HarvestedFixtures
 from shadow_oracle.importers.harvest.source import HarvestOptions, Job, LeftOut, Source, SuiteEnd
@@ -29,6 +30,7 @@ from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.verdict import EXIT_INCOMPLETE, EXIT_PASS
 from shadow_oracle.report.wording import command_line
 from shadow_oracle.sandbox.site import remove_tree
+from shadow_oracle.store.recording import recordings_in
 
 _HEADING = "# Written by `shadow harvest`, which rewrites it. To change a cell for good, move it to cells.yaml.\n"
 
@@ -61,8 +63,10 @@ def harvest(
         list(starter.create_files(data))
     product = load_product(data, root)
     resolved = resolve_binary(product.settings, binary)
+    path = locate.find(os.path.join(data, "cells"), "harvested") or os.path.join(data, "cells", "harvested.yaml")
+    product = product if os.path.exists(path) else _reading_contents(product)
     redactor, fixtures = Redactor(product.settings.secrets, os.environ), HarvestedFixtures(data)
-    scratch = os.path.realpath(tempfile.mkdtemp(prefix="harvest"))
+    scratch = os.path.realpath(tempfile.mkdtemp(prefix="harvest", dir=_short_temporary_folder()))
     job = Job(product, resolved, command, options, Drafter(redactor, fixtures), scratch)
     try:
         started = time.time()
@@ -73,7 +77,6 @@ def harvest(
             checker = Checker(job._replace(product=product._replace(settings=settings)), started)
             checker.check(gathered.sightings)
         kept = sorted(checker.kept.values(), key=lambda each: each.cell.id)
-        path = locate.find(os.path.join(data, "cells"), "harvested") or os.path.join(data, "cells", "harvested.yaml")
         result = Harvest(
             path,
             gathered.suite,
@@ -95,10 +98,26 @@ def harvest(
     return result
 
 
+def _reading_contents(product: Product) -> Product:
+    """Turns the pack on, unless that would outdate a recording."""
+    data = product.settings.data
+    is_on = any(rule.id.startswith("contents/") for rule in product.rules.own)
+    if is_on or any(recordings_in(os.path.join(data, "golden"))):
+        return product
+    append_items(locate.find(data, "rules") or os.path.join(data, "rules.yaml"), "packs", ["contents"])
+    return load_product(data, product.settings.root)
+
+
+def _short_temporary_folder() -> str:
+    """A socket is made in it, and a socket's path may not be much longer than 100 bytes."""
+    folder = os.path.realpath(tempfile.gettempdir())
+    return folder if len(os.fsencode(folder)) <= 70 else "/tmp"
+
+
 def _source(options: HarvestOptions) -> Source:
     if options.service is not None:
         raise ShadowError("shadow harvest: --service is not available yet")
-    raise ShadowError("shadow harvest: command lines are not available yet")
+    return calls.gather
 
 
 @contextmanager

@@ -56,6 +56,8 @@ class Sighting(NamedTuple):
     comparable: Callable[[Capture], Capture] = lambda capture: capture
     # What the id is a digest of, where a draft holds values that change each time the suite runs.
     identity: str | None = None
+    # Gives what to try once all the drafts have failed, for a fuller draft whose origin has to be told differently.
+    otherwise: "Callable[[], Sighting | None]" = lambda: None
 
 
 class LeftOut(NamedTuple):
