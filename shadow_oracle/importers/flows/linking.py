@@ -215,9 +215,10 @@ class _Linker:
             unexplained -= explained.pop(best[1])
         if request.wrote:
             is_repeat = any(self._requests[w].route == request.route for v in values for w in self._choosers[v][-1:])
-            # Of a write's path, only the name that a PUT gives is the client's choice. The rest is the server's route.
-            route = set(request.route[1].rstrip("/").split("/")[: -1 if request.method == "PUT" else None])
-            for value in (values if is_repeat else values & unexplained) - route:
+            # A write brings in its fields, and the name that a PUT gives. Its route and its credentials were there.
+            brought = {one.value for one in unlinked if one.kind == "field"}
+            brought.update(request.route[1].rstrip("/").split("/")[-1:] if request.method == "PUT" else ())
+            for value in brought & (values if is_repeat else values & unexplained):
                 self._choosers[value].append(number)
         return writes
 

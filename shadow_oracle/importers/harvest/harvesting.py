@@ -25,7 +25,6 @@ from shadow_oracle.learn import learning
 from shadow_oracle.learn.stored import read_learned
 from shadow_oracle.model import exactjson
 from shadow_oracle.model.cell import Cell, Product
-from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.verdict import EXIT_INCOMPLETE, EXIT_PASS
 from shadow_oracle.report.wording import command_line
@@ -116,7 +115,9 @@ def _short_temporary_folder() -> str:
 
 def _source(options: HarvestOptions) -> Source:
     if options.service is not None:
-        raise ShadowError("shadow harvest: --service is not available yet")
+        from shadow_oracle.importers.harvest import traffic
+
+        return traffic.gather
     return calls.gather
 
 

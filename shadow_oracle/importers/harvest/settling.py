@@ -44,6 +44,7 @@ class Settled(NamedTuple):
     flows: Sequence[Flow]
     left_out: Mapping[int, str]  # request -> why
     answer_otherwise: Sequence[int]  # requests that were kept although their body is not what the suite saw
+    erratic: frozenset[int]  # reads whose very outline differs from run to run, and which no other request needs
 
 
 class Settler:
@@ -55,6 +56,8 @@ class Settler:
         self._kept: list[Flow] = []
         self._left_out: dict[int, str] = {}
         self._excused: set[int] = set()
+        self._erratic: set[int] = set()
+        self._givers = {link.giver for links in linked.links for link in links}
 
     def settle(self) -> Settled:
         requests = self._linked.requests
@@ -80,7 +83,7 @@ class Settler:
             self._left_out.update(dict.fromkeys(flow, why))
         covered = {number for flow in self._kept for number in flow}
         left_out = {number: why for number, why in sorted(self._left_out.items()) if number not in covered}
-        return Settled(self._kept, left_out, sorted(self._excused & covered))
+        return Settled(self._kept, left_out, sorted(self._excused & covered), frozenset(self._erratic))
 
     def _widened(self, flows: Sequence[Flow], earlier: Iterable[int]) -> Flow:
         own = [number for flow in flows for number in flow]
@@ -96,7 +99,6 @@ class Settler:
 
     def _leave_out_the_hopeless(self, failing: Mapping[Flow, Mapping[int, Mismatch]]) -> None:
         requests = self._linked.requests
-        givers = {link.giver for links in self._linked.links for link in links}
         broken = [flow for flow in failing if isinstance(self._runs[self._cell(flow).id][0], str)]
         for flow in broken:
             self._left_out.update({number: mismatch.why for number, mismatch in failing[flow].items()})
@@ -106,7 +108,7 @@ class Settler:
             if not mismatches or isinstance(self._runs[self._cell(whole).id][0], str):
                 return
             for number, mismatch in mismatches.items():
-                if mismatch.in_body_only and (number in givers or requests[number].wrote):
+                if mismatch.in_body_only and (number in self._givers or requests[number].wrote):
                     self._excused.add(number)
                 elif not any(link.giver in self._left_out for link in self._linked.links[number]):
                     self._left_out[number] = f"even after all the requests before it, {mismatch.why}"
@@ -136,6 +138,9 @@ class Settler:
         for number, first, second in zip(flow, run, run if isinstance(rerun, str) else rerun, strict=True):
             seen = dict(self._linked.requests[number].response or {})
             why = outlines.difference(secrets.scrub(seen) if secrets else seen, first, second)
+            is_spare = number not in self._givers and self._linked.requests[number].is_read
+            if is_spare and outlines.difference(first, second, second):
+                self._erratic.add(number)
             in_body_only = seen["status"] == first["status"]
             if why and not (in_body_only and number in self._excused):
                 found[number] = Mismatch(

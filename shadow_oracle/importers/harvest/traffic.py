@@ -4,6 +4,7 @@ import os
 import re
 import time
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from shadow_oracle.config import nodes
@@ -12,7 +13,7 @@ from shadow_oracle.gate.cellrun import Runner
 from shadow_oracle.importers.adding import SERVICE_EXAMPLE
 from shadow_oracle.importers.drafts import Draft, Drafter, hidden
 from shadow_oracle.importers.flows.drafting import Steps, draft_flow
-from shadow_oracle.importers.flows.linking import link
+from shadow_oracle.importers.flows.linking import Flow, Linked, link
 from shadow_oracle.importers.harvest import outlines
 from shadow_oracle.importers.harvest.proxy import Proxy
 from shadow_oracle.importers.harvest.settling import Settler
@@ -57,8 +58,10 @@ def gather(job: Job) -> Gathered:
     left_out += [LeftOut(" ".join(requests[number].route), why) for number, why in settled.left_out.items()]
     if otherwise := sorted({" ".join(requests[number].route) for number in settled.answer_otherwise}):
         job.drafter.note(f"Kept {listing(otherwise)}, with the status that the suite saw but another body.")
-    drafts = [(draft_flow(steps, job.drafter), steps) for steps in flows]
-    sightings = {fingerprint(draft.content, 32): _sighting(draft, steps, job) for draft, steps in drafts}
+    sightings = {}
+    for flow, steps in zip(settled.flows, flows, strict=True):
+        draft, steadier = draft_flow(steps, job.drafter), partial(_without, settled.erratic, flow, linked, job)
+        sightings[fingerprint(draft.content, 32)] = _sighting(draft, steps, job)._replace(otherwise=steadier)
     marked = job.drafter.redactor.finished
     distinct = dict.fromkeys(LeftOut(marked(label), marked(why)) for label, why in left_out)
     return Gathered(recording.suite, len(recording.exchanges), list(sightings.values()), list(distinct), "request")
@@ -163,6 +166,17 @@ def _sighting(draft: Draft, steps: Steps, job: Job) -> Sighting:
     titles = [job.drafter.redactor.finished(" ".join(request.route)) for request in steps.requests]
     label = titles[0] if len(titles) == 1 else f"a flow of {len(titles)} requests: {listing(titles, 4)}"
     return Sighting(label, [draft], Capture(), lambda _: Capture(), exactjson.dumps(list(_identity(steps))))
+
+
+def _without(erratic: frozenset[int], flow: Flow, linked: Linked, job: Job) -> Sighting | None:
+    """For a flow that no rule can steady, so that one erratic answer does not cost all the others."""
+    rest = tuple(number for number in flow if number not in erratic)
+    if not rest or rest == flow:
+        return None
+    titles = sorted({" ".join(linked.requests[number].route) for number in erratic.intersection(flow)})
+    job.drafter.note(job.drafter.redactor.finished(f"Left out of a flow, since no rule steadies it: {listing(titles)}"))
+    steps = Steps(linked, rest)
+    return _sighting(draft_flow(steps, job.drafter), steps, job)
 
 
 def _identity(steps: Steps) -> Iterator[str]:
