@@ -5,8 +5,8 @@ import zlib
 
 import pytest
 import yaml
-from servers import service
 
+from servers import service
 from shadow_oracle.importers.harvest import outlines
 from shadow_oracle.importers.harvest.tape import Tape, Unusable
 from shadow_oracle.wire.websocket import TEXT, Frame, encode_frame
