@@ -9,6 +9,7 @@ from shadow_oracle.gate import record as recording
 from shadow_oracle.gate import replay as replaying
 from shadow_oracle.gate.judging import JudgeOptions, report_directory
 from shadow_oracle.gate.masks import masks
+from shadow_oracle.gate.outputs import outputs
 from shadow_oracle.gate.record import RecordResult
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.selection import Selection
@@ -85,5 +86,5 @@ def replay(
     options = JudgeOptions(selection, allow_harness_skew, refuse_extra_candidate, refuse_stale_entries, command=command)
     with report_directory(folder):
         report = replaying.replay(load_product(_text(data), _text(product_root)), old, new, folder, options, jobs)
-        files.write(report, folder, masks(report, folder, _text(data)))
+        files.write(report, folder, masks(report, folder, _text(data)), outputs(report, folder))
     return report

@@ -22,7 +22,10 @@ FLAGS = [
     "--remote-debugging-pipe",
     *["--no-sandbox"] * (os.geteuid() == 0),
 ]
-IDS = "[...document.querySelectorAll('#list summary code, #list .line code')].map(code => code.textContent)"
+IDS = "[...document.querySelectorAll('#list > * > summary code')].map(code => code.textContent)"
+FINDINGS = "[...document.querySelectorAll('.finding:not([hidden]) .number')].map(number => +number.textContent)"
+FOCUS = "document.activeElement.textContent"
+FOCUS_IS_IN_VIEW = "(box => box.top >= 0 && box.bottom <= innerHeight)(document.activeElement.getBoundingClientRect())"
 SHOWN = "document.getElementById('shown').textContent"
 
 
@@ -46,7 +49,11 @@ class Browser:
         self.session = self.call("Target.attachToTarget", **target, flatten=True)
         for domain in ("Page", "Network", "Runtime", "Log"):
             self.call(f"{domain}.enable")
-        self.call("Emulation.setDeviceMetricsOverride", width=1000, height=760, deviceScaleFactor=1, mobile=False)
+        self.call("Emulation.setFocusEmulationEnabled", enabled=True)
+        self.resize(1000, 760)
+
+    def resize(self, width, height):
+        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
 
     def receive(self):
         while b"\0" not in self.unread:
@@ -63,8 +70,11 @@ class Browser:
         return message["result"]
 
     def open(self, path):
+        self.load("Page.navigate", url=Path(path).resolve().as_uri())
+
+    def load(self, method, **params):
         self.events.clear()
-        self.call("Page.navigate", url=Path(path).resolve().as_uri())
+        self.call(method, **params)
         while not (self.happened("Page.loadEventFired") and self.value("location.protocol") == "file:"):
             self.events.append(self.receive())
 
@@ -72,12 +82,23 @@ class Browser:
         return [event["params"] for event in self.events if event["method"] in methods]
 
     def value(self, expression):
-        answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
+        answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True)
         assert "exceptionDetails" not in answer, answer
         return answer["result"].get("value")
 
     def click(self, selector):
         self.value(f"document.querySelector({json.dumps(selector)}).click()")
+
+    def follow(self, action):
+        """Runs a script that changes the address, and waits until the page has answered."""
+        self.value(f"new Promise(done => {{ addEventListener('hashchange', () => done(), {{once: true}}); {action} }})")
+
+    def follow_link(self, selector):
+        self.follow(f"document.querySelector({json.dumps(selector)}).click()")
+
+    def press(self, key, code, text=""):
+        for kind in ("keyDown", "keyUp"):
+            self.call("Input.dispatchKeyEvent", type=kind, key=key, windowsVirtualKeyCode=code, text=text)
 
     def search(self, text):
         self.value("document.querySelector('[type=search]').select()")
@@ -107,44 +128,96 @@ def expect(what, found, wanted):
 def check_jq(browser, report, folder):
     browser.open(report)
     browser.screenshots(folder, "jq")
+    expect("findings", browser.value(FINDINGS), [1, 2, 3, 4, 5, 6, 7, 8])
     expect("cells", len(browser.value(IDS)), 15)
+    expect("the search box is at the top", browser.value("filters.getBoundingClientRect().top < 200"), True)
+    text = browser.value("document.querySelector('.finding').innerText")
+    expect("input and plain labels", all(word in text for word in ("if . then 1 end", "exit code", "stderr")), True)
+
+    for query, cells in (("startswith()", ["cli|ltrimstr-number"]), ('"éb"', ["cli|index-utf8"]), ("Golden", [])):
+        browser.search(query)
+        expect(f"a search for {query}", (browser.value(IDS), len(browser.value(FINDINGS))), (cells, len(cells)))
+    browser.search("nope.json")
+    browser.load("Page.reload")
+    expect("a search after a reload", browser.value(IDS), ["cli|missing-file"])
+    expect("a passing cell's output", "Could not open" in browser.value("list.innerText"), True)
+    browser.screenshots(folder, "jq-passing")
+    browser.follow("history.back()")
+    expect("Back leaves the search", len(browser.value(IDS)), 15)
+
     browser.click("[value=FAIL]")
     expect("passing cells", len(browser.value(IDS)), 7)
-    browser.click("[data-finding='3']")
+    browser.follow("history.back()")
+    browser.follow_link(".finding:nth-of-type(3) [href^='#cells=']")
     expect("a finding's cells", browser.value(IDS), ["cli|parse-error"])
+    expect("focus follows", (browser.value(FOCUS), browser.value(FOCUS_IS_IN_VIEW)), ("Cells", True))
+    browser.follow_link("#list [href^='#cell=']")
+    browser.load("Page.reload")
+    expect(
+        "a link to a cell", ("cli|parse-error" in browser.value(FOCUS), browser.value(FOCUS_IS_IN_VIEW)), (True, True)
+    )
+    browser.follow_link("#list [href^='#finding=']")
+    browser.load("Page.reload")
+    expect(
+        "a link to a finding", (browser.value(FOCUS)[:15], browser.value(FOCUS_IS_IN_VIEW)), ("3exit code 4 ->", True)
+    )
+
+    for _ in range(4):  # past the finding's three links
+        browser.press("Tab", 9)
+    expect("the keyboard reaches Copy", browser.value(FOCUS), "Copy")
+    browser.value("void (window.copied = new Promise(done => (navigator.clipboard.writeText = done)))")
+    browser.press("Enter", 13, "\r")
+    expect("what is copied", browser.value("copied")[:23], "shadow accept --group f")
     browser.check_quiet()
+
+
+def check_phone(browser, report, folder):
+    browser.resize(390, 1400)
+    browser.open(report)
+    browser.screenshots(folder, "jq-phone")
+    browser.value("document.querySelectorAll('details').forEach(each => (each.open = true))")
+    narrowest = "Math.min(...[...document.querySelectorAll('.old, .new')].map(side => side.offsetWidth))"
+    expect("each side has the whole width", browser.value(narrowest) > 340, True)
+    browser.check_quiet()
+    browser.resize(1000, 760)
 
 
 def check_many(browser, report, folder):
     browser.open(report)
     browser.screenshots(folder, "many")
-    expect("findings", browser.value("document.querySelectorAll('.finding').length"), 3)
+    expect("findings", browser.value(FINDINGS), [1, 2, 3, 4, 5])
+    expect("the exception is first", browser.value("document.querySelector('.name').textContent"), "greet|4444")
     browser.click("#more")
     expect("paging", browser.value(SHOWN), "Showing 200 of 10000 cells.")
-    browser.click("[data-finding='2']")
+    browser.follow_link(".finding:nth-of-type(4) [href^='#cells=']")
     expect("a finding's cells", browser.value(SHOWN), "Showing 100 of 3000 cells that match, among 10000.")
-    browser.click("[name=finding]")
-    browser.search("777")
-    expect("search", len(browser.value(IDS)), 19)
+    browser.click("[name=only]")
+    browser.search("welcome 777")
+    expect("a search of output", len(browser.value(IDS)), 10)
+    expect("only a screenful is drawn", browser.value("document.querySelectorAll('*').length") < 3000, True)
     browser.search("|7777")
     expect("markup as text", "\\x00\\x12]]><b></script><img" in browser.value("list.innerText"), True)
     expect("markup as markup", browser.value("document.images.length"), 0)
     browser.search("|9990")
     browser.screenshots(folder, "many-cell")
+    timing = "(() => { const start = performance.now(); render(); return performance.now() - start })()"
+    loaded = browser.value("performance.getEntriesByType('navigation')[0].loadEventEnd")
+    print(f"10,000 failing cells load in {loaded:.0f} ms, and a search takes {browser.value(timing):.0f} ms.")
     browser.check_quiet()
 
 
 def main(chromium, jq_report, many_report, folder):
-    signal.alarm(180)
+    signal.alarm(300)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
         browser = Browser(chromium, profile)
         try:
             check_jq(browser, jq_report, folder)
+            check_phone(browser, jq_report, folder)
             check_many(browser, many_report, folder)
         finally:
             browser.process.terminate()
             browser.process.wait()
-    print("The report works in Chromium, at 15 cells and at 10,000.")
+    print("The report works in Chromium, at 15 cells, on a phone, and at 10,000 failing cells.")
 
 
 main(*sys.argv[1:])

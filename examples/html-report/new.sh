@@ -1,7 +1,8 @@
 #!/bin/sh
 case $1 in
-    *[012]) printf 'hello %s\r\npid %s\n' "$1" $$ ;;
-    *) printf 'hello %s\npid %s\n' "$1" $$ ;;
+    *[012]) printf 'welcome %s\npid %s\r\n' "$1" $$ ;;
+    4444) printf 'welcome 4445\npid %s\n' $$ ;;
+    *) printf 'welcome %s\npid %s\n' "$1" $$ ;;
 esac
 case $1 in
     9990) exit 1 ;;

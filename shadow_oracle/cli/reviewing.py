@@ -2,14 +2,14 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
-from itertools import islice
 
 from shadow_oracle.cli import options
 from shadow_oracle.gate import reported
-from shadow_oracle.gate.accepting import Written
+from shadow_oracle.gate.accepting import Written, unlike_cells
 from shadow_oracle.gate.reviewed import Reviewed, Taken
+from shadow_oracle.model.verdict import as_shown
 from shadow_oracle.report import terminal
-from shadow_oracle.report.wording import command_line, plural, visible
+from shadow_oracle.report.wording import command_line, input_lines, plural, visible
 
 
 def add_options(parser: options.Parser) -> None:
@@ -22,12 +22,18 @@ def open_report(args: Namespace) -> Reviewed:
     return Reviewed(args.report, args.data, args.product_root, args.accepted)
 
 
-def difference_lines(taken: Taken, most_cells: int = 3, width: int = 100) -> Iterator[str]:
-    for cell_id, differences in islice(taken.items(), most_cells):
+def difference_lines(reviewed: Reviewed, taken: Taken, most_cells: int = 3, width: int = 100) -> Iterator[str]:
+    """Cells with other values come before any repeat, and what there is no room for is counted."""
+    unlike = unlike_cells(taken)
+    shown = list(dict.fromkeys([*unlike, *taken]))[:most_cells]
+    for cell_id in shown:
         yield visible(cell_id)
-        yield from (terminal.difference_line(difference, width) for difference in differences)
+        yield from (f"  {line}" for line in input_lines(reviewed.results[cell_id].input))
+        yield from (terminal.difference_line(difference, width) for difference in as_shown(taken[cell_id]))
     if len(taken) > most_cells:
-        yield f"… and {plural(len(taken) - most_cells, 'more cell')}"
+        unshown = len(unlike) - most_cells
+        values = f"{plural(unshown, 'more set')} of values" if unshown > 0 else "the same values"
+        yield f"… and {plural(len(taken) - most_cells, 'more cell')}, with {values}"
 
 
 def written_line(written: Written) -> str:

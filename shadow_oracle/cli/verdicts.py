@@ -6,6 +6,7 @@ from argparse import Namespace
 from shadow_oracle.cli import console, options
 from shadow_oracle.cli.options import Parser
 from shadow_oracle.gate.judging import JudgeOptions
+from shadow_oracle.gate.outputs import outputs
 from shadow_oracle.model.verdict import Report
 from shadow_oracle.report import files, selecting, terminal
 from shadow_oracle.report.selecting import Masks
@@ -32,7 +33,7 @@ def judge_options(args: Namespace, name: str) -> JudgeOptions:
 
 
 def conclude(report: Report, args: Namespace) -> int:
-    files.write(report, args.out, _masks(report, args))
+    files.write(report, args.out, _masks(report, args), outputs(report, args.out))
     console.say_all(terminal.report_lines(report, console.paint, files.report_flag(args.out)))
     if os.environ.get("GITHUB_ACTIONS") == "true" or os.environ.get("GITHUB_STEP_SUMMARY"):
         _tell_github(report)

@@ -19,6 +19,7 @@ from typing import NamedTuple
 
 from shadow_oracle.compare import edits
 from shadow_oracle.compare.edits import ECHO, Echoes, TextEdit, outline
+from shadow_oracle.compare.texts import NORMALIZATION
 from shadow_oracle.model import pointer
 from shadow_oracle.model.exactjson import Json, dumps, is_number, same, texts, type_name
 from shadow_oracle.model.invocation import UNKNOWN, Invocation
@@ -414,8 +415,8 @@ def _under_another_name(removed: Difference, added: list[Difference]) -> Differe
 
 def _manner(difference: Difference) -> str:
     """A change that is the same whatever the text says."""
-    if difference.note and difference.trait != "excerpt" and difference.line is not None:
-        return difference.note
+    if difference.note and difference.trait != "excerpt" and (difference.line is not None or difference.path):
+        return NORMALIZATION if difference.note.startswith(NORMALIZATION) else difference.note
     if _is_clipped(difference.golden) or _is_clipped(difference.candidate):
         return ""
     if difference.candidate == difference.golden.upper():

@@ -1,6 +1,8 @@
 """Puts a difference between two texts into words, where the eye would miss it."""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Mapping
 
 from shadow_oracle.model import limits
@@ -10,6 +12,7 @@ from shadow_oracle.model.verdict import Difference
 
 _COLOUR = r"\x1b\[[0-9;:]*[mK]"
 _STEP = 4096
+NORMALIZATION = "the same text in another Unicode normalization"
 
 
 def common_prefix(first: str | bytes, second: str | bytes) -> int:
@@ -55,7 +58,33 @@ def _invisible_change(golden: str, candidate: str) -> str:
         return ""
     if re.sub(_COLOUR, "", golden) == re.sub(_COLOUR, "", candidate):
         return "only colour codes changed"
-    return "only whitespace changed" if golden.split() == candidate.split() else ""
+    if golden.split() == candidate.split():
+        return "only whitespace changed"
+    return "" if golden.isascii() and candidate.isascii() else _lookalikes(golden, candidate)
+
+
+def _lookalikes(golden: str, candidate: str) -> str:
+    """Spells out a change between characters that are drawn alike."""
+    if unicodedata.normalize("NFC", golden) == unicodedata.normalize("NFC", candidate):
+        what = NORMALIZATION
+    elif unicodedata.normalize("NFKC", golden) == unicodedata.normalize("NFKC", candidate) or (
+        len(golden) == len(candidate) and all(map(_may_look_alike, golden, candidate))
+    ):
+        what = "characters that may look alike"
+    else:
+        return ""
+    old, new = Counter(golden), Counter(candidate)
+    spelled = (" ".join(f"U+{ord(char):04X}" for char in list(side)[:4]) for side in (old - new, new - old))
+    return f"{what}: {' -> '.join(side or 'none' for side in spelled)}"
+
+
+def _may_look_alike(old: str, new: str) -> bool:
+    """Two signs, or two letters of different scripts, such as a Latin and a Cyrillic one."""
+    if old == new or (old.isascii() and new.isascii()):
+        return old == new
+    if not old.isalnum() and not new.isalnum():
+        return True
+    return unicodedata.name(old, "").partition(" ")[0] != unicodedata.name(new, "").partition(" ")[0]
 
 
 def with_stream_move(
@@ -68,6 +97,8 @@ def with_stream_move(
 
     def noted(difference: Difference) -> Difference:
         if difference.class_ not in streams or not isinstance(difference.golden, str):
+            return difference
+        if not difference.golden.strip():  # a blank line is in many texts, and did not come from this one
             return difference
         (other,) = streams.keys() - {difference.class_}
         if difference.golden in lines(candidate[other][: 1 << 16]) and difference.golden not in golden[other]:

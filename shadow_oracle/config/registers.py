@@ -89,6 +89,7 @@ ENTRY = Record(
         "expires": Record(
             {"baseline": Name("The golden version that it is for."), "by": Checked(_check_date, "Its last day.")}
         ),
+        "shows": ListOf(Prose(), "What `change` stands for, for people to read; written by `shadow accept`."),
         "change": MapOf(Name(), "Cell id -> fingerprints; written by `shadow accept`.", verbatim=True),
         "null_to_value": _POINTERS,
         "description_corrections": _POINTERS,
@@ -137,6 +138,7 @@ def to_entry(fields: Fields) -> Entry:
     kind = fields.get("kind", "improvement")
     _check_kind(fields, kind)
     values = {key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()}
+    values.pop("shows", None)
     if "transform" in fields:
         values["transform"] = tuple(_rewrites(fields["transform"]))
     if "headers" in fields:

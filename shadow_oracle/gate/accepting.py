@@ -13,10 +13,12 @@ from shadow_oracle.model.errors import ShadowError, listing, suggest
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.observations import CRITICAL, listing_order, weight
 from shadow_oracle.model.register import Entry
-from shadow_oracle.model.verdict import Difference, Verdict
-from shadow_oracle.report.wording import plural
+from shadow_oracle.model.verdict import Difference, Group, Verdict, as_shown
+from shadow_oracle.report.wording import change, place, plural, visible
 
 _STEM = "accepted-differences"
+_MOST_CELLS_SHOWN = 5
+_MOST_DIFFERENCES_SHOWN = 8
 _GROWTH_OPTIONS: tuple[dict[str, bool], ...] = ({}, {"text_list_growth": True})
 
 
@@ -44,16 +46,12 @@ class Written(NamedTuple):
     entry: Mapping[str, Json]
 
 
-def choose(reviewed: Reviewed, cell: str | None, group: int | None, count: int | None) -> Taken:
+def choose(reviewed: Reviewed, cell: str | None, group: int | str | None, count: int | None) -> Taken:
     """The open differences that `--cell` and `--group` both select."""
     ids: Iterable[str] = reviewed.results
     members = None
     if group is not None:
-        groups = reviewed.report.groups
-        if not 1 <= group <= len(groups):
-            known = f"groups 1 to {len(groups)}" if groups else "no failing cell, so there is nothing to accept"
-            raise ShadowError(f"there is no group {group}: the report has {known}")
-        ids = members = groups[group - 1].members
+        ids = members = _finding(reviewed, group).members
     if cell is not None:
         if not (matched := patterns.matching(cell, reviewed.results)):
             raise ShadowError(f'--cell "{cell}" matches no cell of the report{suggest(cell, reviewed.results)}')
@@ -71,6 +69,29 @@ def choose(reviewed: Reviewed, cell: str | None, group: int | None, count: int |
             f"({listing(taken)}); if that is meant, pass --count {len(taken)}"
         )
     return taken
+
+
+def _finding(reviewed: Reviewed, name: int | str) -> Group:
+    """A number counts in this report alone. An id is made from the differences, so it cannot come to mean others."""
+    groups = reviewed.report.groups
+    if isinstance(name, str):
+        if found := next((each for each in groups if each.id == name), None):
+            return found
+        raise ShadowError(
+            f"the report in {reviewed.folder} has no finding {name}: it is from another run, in which other cells ran "
+            "or they differed in other ways; name that run's report with --report, or review this one"
+        )
+    if not 1 <= name <= len(groups):
+        known = f"groups 1 to {len(groups)}" if groups else "no failing cell, so there is nothing to accept"
+        raise ShadowError(f"there is no group {name}: the report has {known}")
+    return groups[name - 1]
+
+
+def unlike_cells(taken: Taken) -> list[str]:
+    """The first cell with each set of values."""
+    firsts = {tuple(each.fingerprint for each in taken[cell_id]): cell_id for cell_id in reversed(list(taken))}
+    chosen = set(firsts.values())
+    return [cell_id for cell_id in taken if cell_id in chosen]
 
 
 def _state(reviewed: Reviewed, cell_id: str) -> str:
@@ -154,8 +175,9 @@ def accept(reviewed: Reviewed, proposal: Proposal, reasons: Reasons) -> Written:
 
 def _entry(reviewed: Reviewed, proposal: Proposal, reasons: Reasons) -> dict[str, Json]:
     for flag, text in (("--why", reasons.why), ("the changelog line", reasons.changelog)):
-        if text is not None and not text.strip():
-            raise ShadowError(f"{flag} is empty; say what changed, and why that is right")
+        if text is not None and not any(char.isalnum() for char in text):
+            what = f'is only the placeholder "{text.strip()}"' if text.strip() else "is empty"
+            raise ShadowError(f"{flag} {what}; say what changed, and why that is right")
     is_additive = proposal.growth is not None and reasons.changelog is not None
     if proposal.critical and not is_additive and not reasons.breaking:
         grows = " (or with --changelog LINE, since it is proved to only add)" if proposal.growth is not None else ""
@@ -175,9 +197,26 @@ def _entry(reviewed: Reviewed, proposal: Proposal, reasons: Reasons) -> dict[str
         "changelog": reasons.changelog and reasons.changelog.strip(),
         "by": reasons.by,
         **((proposal.growth or {}) if is_additive else {}),
+        "shows": _shown_values(reviewed, proposal.taken),
         "change": {c: " ".join(dict.fromkeys(d.fingerprint for d in found)) for c, found in proposal.taken.items()},
     }
     return {key: value for key, value in entry.items() if value is not None}
+
+
+def _shown_values(reviewed: Reviewed, taken: Taken) -> list[str]:
+    """What the fingerprints stand for, for whoever reads the entry in a pull request. Nothing judges by it."""
+    shown: list[str] = []
+    unlike = unlike_cells(taken)
+    for cell_id in unlike[:_MOST_CELLS_SHOWN]:
+        given, differences = reviewed.results[cell_id].input, as_shown(taken[cell_id])
+        shown.append(visible(f"{cell_id}, which runs {given.line[:200]}" if given.line else cell_id))
+        shown += [f"  {place(each, given)}: {change(each)}" for each in differences[:_MOST_DIFFERENCES_SHOWN]]
+        if len(differences) > _MOST_DIFFERENCES_SHOWN:
+            shown.append(f"  and {plural(len(differences) - _MOST_DIFFERENCES_SHOWN, 'more difference')}")
+    if (others := len(taken) - min(len(unlike), _MOST_CELLS_SHOWN)) > 0:
+        values = "other" if len(unlike) > _MOST_CELLS_SHOWN else "the same"
+        shown.append(f"and {plural(others, 'more cell')}, with {values} values")
+    return shown
 
 
 def _check_published(reviewed: Reviewed, line: str | None) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -10,9 +10,10 @@ from shadow_oracle.compare import reconcile, skew
 from shadow_oracle.compare.groups import group
 from shadow_oracle.config import revision
 from shadow_oracle.disk import locked
-from shadow_oracle.model.cell import Cell, CellInfo
+from shadow_oracle.model import limits
+from shadow_oracle.model.cell import CellInfo
 from shadow_oracle.model.errors import ShadowError
-from shadow_oracle.model.invocation import invocations
+from shadow_oracle.model.invocation import Invocations, no_invocations
 from shadow_oracle.model.register import Register
 from shadow_oracle.model.selection import Selection
 from shadow_oracle.model.verdict import Report, Verdict
@@ -49,9 +50,17 @@ def refuse_skew(message: str, options: JudgeOptions) -> str:
     return "Allowed by --allow-harness-skew: " + " ".join(message.rpartition("\n")[0].split())
 
 
-def diff(golden: Recording, candidate: Recording, register: Register, options: JudgeOptions) -> Report:
+def diff(
+    golden: Recording,
+    candidate: Recording,
+    register: Register,
+    options: JudgeOptions,
+    inputs: Invocations = no_invocations,
+) -> Report:
     """With no data directory, the candidate's recording says which cells exist."""
-    return judge_recordings(golden, candidate, golden.corpus_to_judge(candidate.corpus), register, options)
+    return judge_recordings(
+        golden, candidate, golden.corpus_to_judge(candidate.corpus), register, options, inputs=inputs
+    )
 
 
 def judge_recordings(
@@ -61,21 +70,28 @@ def judge_recordings(
     register: Register,
     options: JudgeOptions,
     warnings: tuple[str, ...] = (),
-    cells: Sequence[Cell] = (),
+    inputs: Invocations = no_invocations,
 ) -> Report:
-    """`cells` are today's definitions, from which the report shows what each cell ran."""
     if golden is not None:
         registered = reconcile.registered(corpus, golden, register.owed)
         selected = [info.id for info in options.selection.pick(list(registered.values()))]
         warnings += tuple(_check_sides(golden, candidate, selected, options))
     today = time.strftime("%Y-%m-%d", time.gmtime())
     flags = (options.selection, options.refuse_extra, options.refuse_stale)
-    inputs = invocations(cells, str(candidate.meta.get("binary") or "program"))
     report = reconcile.judge(reconcile.Case(golden, candidate, corpus, register, today, *flags))
-    if report.totals.passed < len(report.cells):
-        results = tuple(r if r.verdict is Verdict.PASS else r._replace(input=inputs(r.id)) for r in report.cells)
-        report = report._replace(cells=results, groups=group(results, inputs))
+    report = _with_inputs(report, inputs)
+    if report.groups:
+        report = report._replace(groups=group(report.cells, inputs))
     return report._replace(warnings=warnings + report.warnings, command=options.command)
+
+
+def _with_inputs(report: Report, inputs: Invocations) -> Report:
+    cells, passed = list(report.cells), 0
+    for position, result in enumerate(cells):
+        passed += result.verdict is Verdict.PASS
+        if result.verdict is not Verdict.PASS or passed <= limits.DESCRIBED_PASSES:
+            cells[position] = result._replace(input=inputs(result.id))
+    return report._replace(cells=tuple(cells))
 
 
 def _check_sides(golden: Recording, candidate: Recording, ids: list[str], options: JudgeOptions) -> Iterator[str]:

@@ -9,6 +9,7 @@ from shadow_oracle.compare.standing import Standing, premise_cells
 from shadow_oracle.config.inputs import InputDigests
 from shadow_oracle.config.nodes import shown_path
 from shadow_oracle.gate import trust
+from shadow_oracle.gate.inputs import shown_inputs
 from shadow_oracle.gate.judging import JudgeOptions, judge_recordings, refuse_skew
 from shadow_oracle.gate.record import Progress, RecordOptions, record
 from shadow_oracle.model.cell import Binary, Cell, Product
@@ -79,7 +80,8 @@ def replay(
     for_candidate = [cell for cell in product.cells if cell.id in selected or cell.id in premised]
     golden_recording = None if old is None else recording(old, "golden", cells)
     candidate_recording = recording(new, "candidate", for_candidate)
-    return judge_recordings(golden_recording, candidate_recording, corpus, product.register, options, warnings, cells)
+    inputs = shown_inputs(product, candidate_recording.meta)
+    return judge_recordings(golden_recording, candidate_recording, corpus, product.register, options, warnings, inputs)
 
 
 def refuse_one_server(product: Product, cells: Sequence[Cell], golden: Binary, candidate: Binary) -> None:

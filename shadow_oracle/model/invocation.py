@@ -38,20 +38,20 @@ def no_invocations(cell_id: str) -> Invocation:
     return UNKNOWN
 
 
-def invocations(cells: Iterable[Cell], binary: str) -> Invocations:
+def invocations(cells: Iterable[Cell], binary: str, scrub: Callable[[str], str] = str) -> Invocations:
     """Each is made when it is first asked for, since most cells pass and are never shown."""
     by_id = cache(lambda: {cell.id: cell for cell in cells})
     program = binary.rpartition("/")[2] if ":" not in binary else "BIN"
 
     @cache
     def of(cell_id: str) -> Invocation:
-        return invocation(by_id()[cell_id], program) if cell_id in by_id() else UNKNOWN
+        return invocation(by_id()[cell_id], program, scrub) if cell_id in by_id() else UNKNOWN
 
     return of
 
 
-def invocation(cell: Cell, program: str) -> Invocation:
-    """`program` is the name to show for the binary."""
+def invocation(cell: Cell, program: str, scrub: Callable[[str], str] = str) -> Invocation:
+    """`program` is the name to show for the binary, and `scrub` takes secrets out of a text."""
     block = cell.definition.get(cell.driver.name)
     kind, line, parts = _described(block if isinstance(block, Mapping) else {"": block}, cell, program)
     for staged in cell.files:
@@ -61,7 +61,7 @@ def invocation(cell: Cell, program: str) -> Invocation:
             parts.append((f"file {staged.path}", f"(from {staged.source})" if staged.source else "(bytes or a link)"))
     if len(parts) > _MOST_PARTS:
         parts[_MOST_PARTS:] = [("and", f"{len(parts) - _MOST_PARTS} more")]
-    return Invocation(_clipped(line), kind, tuple((label, _clipped(text)) for label, text in parts))
+    return Invocation(_clipped(scrub(line)), kind, tuple((label, _clipped(scrub(text))) for label, text in parts))
 
 
 def _described(block: Mapping[str, Json], cell: Cell, program: str) -> tuple[str, str, list[tuple[str, str]]]:

@@ -19,4 +19,5 @@ MATRIX_CELLS = 1_000_000
 RULE_SECONDS = 20.0  # for all the rules on one cell
 LISTED_DIFFERENCES = 50  # per class and cell; the count stays exact
 SHOWN_CHARACTERS = 2000  # of each side of one difference
+DESCRIBED_PASSES = 500  # passing cells whose input and output the HTML report holds
 CELL_SECONDS = 30.0  # the default of `timeout_secs`

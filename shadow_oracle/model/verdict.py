@@ -48,6 +48,7 @@ class Difference(NamedTuple):
     # for a cell that is missing because it was taken out of the corpus.
     trait: str = ""
     parts: tuple[Part, ...] = ()  # what a reader makes of it; see `as_shown`
+    candidate_line: int | None = None  # of a line that was added: its own number, where `line` is the golden's next
 
 
 def as_shown(differences: Iterable[Difference]) -> list[Difference]:
@@ -82,7 +83,7 @@ class CellResult(NamedTuple):
     body_weight: int = 3
     applied: tuple[str, ...] = ()  # rules that fired on either side
     entries_off: tuple[str, ...] = ()  # entries that name it, and have expired or lost their premise
-    input: Invocation = UNKNOWN  # what it ran; left out for a cell that passed
+    input: Invocation = UNKNOWN  # what it ran; of the cells that passed, only the first have it, and only in memory
 
 
 class Example(NamedTuple):

@@ -8,7 +8,7 @@ from shadow_oracle.report.junit import junit_xml
 from shadow_oracle.report.machine import report_json, results_tsv
 from shadow_oracle.report.markdown import report_markdown
 from shadow_oracle.report.page import report_html
-from shadow_oracle.report.selecting import Masks
+from shadow_oracle.report.selecting import Masks, Outputs
 
 DEFAULT_DIRECTORY = os.path.join(".shadow", "last")
 # report.json is written last and removed first: where it is, the others are too.
@@ -27,9 +27,9 @@ def clear(folder: str) -> None:
             os.unlink(os.path.join(folder, name))
 
 
-def write(report: Report, folder: str, masks: Masks | None = None) -> None:
-    """`masks` is what the rules took out of some cells, for the page to show."""
-    html = report_html(report, masks or {}, report_flag(folder))
+def write(report: Report, folder: str, masks: Masks | None = None, outputs: Outputs | None = None) -> None:
+    """For the page to show: `masks` is what the rules took out of some cells, and `outputs` what some cells printed."""
+    html = report_html(report, masks or {}, report_flag(folder), outputs)
     contents = (results_tsv(report), junit_xml(report), report_markdown(report), html, report_json(report))
     for name, pieces in zip(NAMES, contents, strict=True):
         partial = os.path.join(folder, f".{name}.partial")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from shadow_oracle.model.errors import listing
 from shadow_oracle.model.verdict import Report, Verdict
-from shadow_oracle.report import wording
+from shadow_oracle.report import selecting, wording
 from shadow_oracle.report.markdown import report_markdown
 
 _MOST_ERRORS = 10  # GitHub shows no more than this for one step
@@ -15,8 +15,12 @@ _CUT = b"\n\nThe rest is in `report.md`.\n"
 def annotations(report: Report) -> Iterator[str]:
     """The verdict first, then one for each finding, however many cells it is in."""
     lines = [wording.tally(report), wording.sides(report, 64), *wording.notices(report)]
+    cells = selecting.failing(report)
     errors = [
-        (f"Finding {number}, in {wording.plural(len(found.members), 'cell')}", [found.summary, listing(found.members)])
+        (
+            f"Finding {number}, in {wording.plural(len(found.members), 'cell')}",
+            [found.summary, *wording.input_lines(cells[next(iter(found.members))].input), listing(found.members)],
+        )
         for number, found in enumerate(report.groups[:_MOST_ERRORS], 1)
     ]
     if report.totals.incomplete:

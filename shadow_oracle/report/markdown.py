@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from shadow_oracle.model.verdict import Report
+from shadow_oracle.model.verdict import CellResult, Report, as_shown
 from shadow_oracle.report import selecting, wording
 
 _MOST_CELLS = 300
@@ -22,6 +22,17 @@ def code(text: str) -> str:
     return f"{fence}{padding}{text}{padding}{fence}"
 
 
+def _cell_items(result: CellResult, most: int) -> Iterator[str]:
+    """A cell's input and its first differences, as a list."""
+    yield from (f"- {code(line)}\n" for line in wording.input_lines(result.input))
+    shown = as_shown(result.differences)
+    for difference in shown[:most]:
+        forgiven = f", accepted by {code(difference.forgiven_by)}" if difference.forgiven_by else ""
+        yield f"- {code(wording.place(difference))} {code(wording.change(difference, 200))}{forgiven}\n"
+    if len(shown) > most:
+        yield f"- {max(result.difference_count, len(shown))} differences in all\n"
+
+
 def report_markdown(report: Report) -> Iterator[str]:
     yield f"# {report.verdict}: {wording.tally(report)}\n\n"
     yield f"- Golden: {code(wording.side_name(report.golden, 64))}\n"
@@ -31,9 +42,11 @@ def report_markdown(report: Report) -> Iterator[str]:
     yield from (f"- {code(notice)}\n" for notice in wording.notices(report))
     if report.groups:
         yield "\n## Findings\n\n"
+        cells = selecting.failing(report)
         for number, found in enumerate(report.groups[:_MOST_CELLS], 1):
-            cells = wording.plural(len(found.members), "cell")
-            yield f"{number}. {code(found.summary)} in {cells}, weight {found.weight}\n"
+            yield f"{number}. {code(found.summary)} in {wording.reach(found, report)}, id {code(found.id)}\n"
+            for example in selecting.examples(found, cells, 1):
+                yield from (f"{' ' * len(f'{number}. ')}{line}" for line in _cell_items(example, 3))
         if len(report.groups) > _MOST_CELLS:
             yield f"\nAnd {wording.plural(len(report.groups) - _MOST_CELLS, 'more finding')}.\n"
     if report.entries:
@@ -50,11 +63,7 @@ def report_markdown(report: Report) -> Iterator[str]:
         yield f"\n### {result.verdict} {code(result.id)}\n\n"
         if result.reason:
             yield f"- {result.reason}: {code(result.detail)}\n"
-        for difference in result.differences[:_MOST_DIFFERENCES]:
-            forgiven = f", accepted by {code(difference.forgiven_by)}" if difference.forgiven_by else ""
-            yield f"- {code(wording.place(difference))} {code(wording.change(difference, 200))}{forgiven}\n"
-        if len(result.differences) > _MOST_DIFFERENCES:
-            yield f"- {result.difference_count} differences in all\n"
+        yield from _cell_items(result, _MOST_DIFFERENCES)
         yield from (f"- {code(note)}\n" for note in result.notes)
     if left_out := report.totals.registered - report.totals.passed - len(notable):
         yield f"\n`report.json` has {wording.plural(left_out, 'more cell')} that did not pass.\n"

@@ -7,9 +7,10 @@ from functools import lru_cache
 
 from shadow_oracle.model import pointer
 from shadow_oracle.model.exactjson import Json, dumps
+from shadow_oracle.model.invocation import Invocation
 from shadow_oracle.model.observations import declared
 from shadow_oracle.model.placeholders import shell_word
-from shadow_oracle.model.verdict import CellResult, Difference, Report, Side
+from shadow_oracle.model.verdict import CellResult, Difference, Group, Report, Side, as_shown
 
 _SIGNS = {"\n": "⏎", "\r": "␍", "\t": "⇥"}
 
@@ -46,12 +47,34 @@ def is_only_words(difference: Difference) -> bool:
     return difference.golden is None and difference.candidate is None and bool(difference.note)
 
 
-def place(difference: Difference) -> str:
+def place(difference: Difference, given: Invocation | None = None) -> str:
+    """With the cell's input, the class gets its plain name, such as stdout. Without, that which registers use."""
     path = difference.path
     if declared(difference.class_).has_named_items and path.startswith("/"):
         path = " ".join(part for part in pointer.split(path) if part != "content" or difference.line is None)
-    line = f"line {difference.line}" if difference.line is not None else ""
-    return visible("  ".join(filter(None, (difference.class_, path, line))))
+    number = difference.candidate_line or difference.line
+    name = difference.class_ if given is None else given.label(difference.class_)
+    return visible("  ".join(filter(None, (name, path, "" if number is None else f"line {number}"))))
+
+
+def input_lines(given: Invocation, width: int = 160, most_parts: int = 3) -> Iterator[str]:
+    """The command or the request, then what was sent with it."""
+    if given.line:
+        yield ("$ " if given.kind == "command" else "") + _cut(visible(given.line), 0, 2 * width)
+    yield from (f"{visible(label)}: {_cut(visible(text), 0, width)}" for label, text in given.parts[:most_parts])
+    if len(given.parts) > most_parts:
+        yield f"… and {plural(len(given.parts) - most_parts, 'more part')} of the input"
+
+
+def reach(found: Group, report: Report) -> str:
+    """How many cells a finding is in, and what kind of finding it is."""
+    count = len(found.members)
+    words = [f"every cell, {count} in all" if count == len(report.cells) > 1 else plural(count, "cell")]
+    if found.is_exception:
+        words.append("unlike the others")
+    if found.is_wording:
+        words.append("wording only")
+    return ", ".join(words)
 
 
 def change(difference: Difference, width: int = 100) -> str:
@@ -83,7 +106,7 @@ def headline(result: CellResult) -> str:
     """Why a cell did not pass, in one line."""
     if result.reason:
         return visible(f"{result.verdict}, {result.reason}: {result.detail}")
-    first = next((d for d in result.differences if d.forgiven_by is None), None)
+    first = next((d for d in as_shown(result.differences) if d.forgiven_by is None), None)
     return one_line(first) if first else visible(f"{result.verdict} by {', '.join(result.entries)}")
 
 

@@ -46,7 +46,7 @@ def test_one_key_settles_each_finding(project, terminal):
     terminal.sees("exit code 0 -> 1").sees("[q]uit? ").types("a").sees("Why").types("Clearer.\n")
     terminal.sees("Changelog line: ").types("\n").sees("[q]uit? ").types("\x1b[Aa").sees("Why").types("Clearer é.\n")
     terminal.sees("Changelog line: ").types("It exits 1.\n").sees("Added the breaking entry")
-    terminal.sees("4 cells, weight 3").sees("1 more cell").sees("[q]uit? ").types("d").sees("cli|d")
+    terminal.sees("(4 cells)").sees("1 more cell").sees("[q]uit? ").types("d").sees("cli|d")
     terminal.sees("[q]uit? ").types("a").sees("Why").types("New version.\n").sees("2 accepted, 1 finding left")
     assert terminal.process.wait(60) == 0
     written = yaml.safe_load((project.data / "accepted-differences.yaml").read_text())["accepted"]
@@ -70,4 +70,4 @@ def test_leaving_writes_nothing_and_restores_the_terminal(project, terminal, lea
 
 
 def test_without_a_terminal_it_names_accept(project):
-    project.shadow("review", stdin=b"a\nyes\n").exits(3, "not a terminal", "shadow accept --group N")
+    project.shadow("review", stdin=b"a\nyes\n").exits(3, "not a terminal", "shadow accept --group ID")

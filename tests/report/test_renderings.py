@@ -87,9 +87,10 @@ def test_no_text_adds_a_tag_or_breaks_a_parser(tmp_path, pieces):
     assert len(ElementTree.fromstring(texts["junit.xml"]).findall(".//testcase")) == 3
     assert len(json.loads(texts["report.json"])["cells"]) == 3 == texts["results.tsv"].count("\n") - 1
     whole = Page(texts["report.html"])
-    tags = whole.tags + [tag for cell in whole.data["notable"] for tag in Page(cell[4]).tags]
+    tags = whole.tags + [tag for cell in whole.data["drawn"] for tag in Page(cell[4]).tags]
     assert [tag for tag, _ in tags].count("script") == 2
-    assert not any(tag == "img" or "onclick" in names or "src" in names or "href" in names for tag, names in tags)
+    assert not any(tag == "img" or "onclick" in names or "src" in names for tag, names in tags)
+    assert all(link.startswith("#") for link in re.findall(r'<a href="([^"]*)', texts["report.html"]))
     assert all(names == ["class"] for tag, names in tags if tag == "b")
 
 
@@ -157,7 +158,7 @@ def test_many_alike_do_not_crowd_out_the_odd_one(tmp_path, crowded):
 def test_past_its_room_the_page_still_lists_every_cell(tmp_path, crowded, monkeypatch):
     monkeypatch.setattr(page, "_DIFFS_CHARACTERS", 1000)
     data = Page(written(crowded, tmp_path)["report.html"]).data
-    drawn = {cell[0]: bool(cell[4]) for cell in data["notable"]}
+    drawn = {cell[0]: bool(cell[4]) for cell in data["drawn"]}
     assert len(drawn) == 402 and drawn["odd-one"] and not drawn["alike|399"]
     assert len(data["passed"][0][1].split("\n")) == 2500
 
@@ -189,7 +190,7 @@ def test_the_page_and_show_say_what_each_rule_masked(project):
     project.gate("echo pid 11; echo 5ms", "echo pid 22; echo 7ms; exit 1", "--out", "o").exits(2)
     shown = Page((project.path / "o/report.html").read_text()).text
     assert "pid on the goldenpid 11⏎<PID>⏎" in shown and "ms on the candidate7ms⏎<MS>⏎" in shown
-    assert "shadow accept --report o --group 1" in shown
+    assert "shadow accept --report o --group f" in shown
     show = ("show", "c", "--report", "o")
     project.shadow(*show).exits(0, "status          0 -> 1", "candidate by pid: body  line 1  pid 22", "--cell c")
     project.write("oracle/rules.yaml", {"rules": rules[:1]})

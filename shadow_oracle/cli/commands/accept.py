@@ -1,3 +1,4 @@
+import re
 from argparse import Namespace
 
 from shadow_oracle.cli import console, options, reviewing
@@ -7,7 +8,9 @@ from shadow_oracle.model.errors import ShadowError
 
 def configure(parser: options.Parser) -> None:
     parser.add_argument("--cell", metavar="REGEX", help="an id, or a regex searched in ids")
-    parser.add_argument("--group", type=options.positive, metavar="N", help="one finding, by its number in the report")
+    parser.add_argument(
+        "--group", type=_finding, metavar="ID", help="one finding, by its id or its number in the report"
+    )
     parser.add_argument("--count", type=options.positive, metavar="N", help="how many failing cells this takes")
     parser.add_argument("--why", metavar="TEXT", required=True, help="why the change is right")
     line = parser.add_mutually_exclusive_group()
@@ -17,6 +20,10 @@ def configure(parser: options.Parser) -> None:
     reviewing.add_options(parser)
 
 
+def _finding(text: str) -> int | str:
+    return text if re.fullmatch(r"f[0-9a-f]{9}", text) else options.positive(text)
+
+
 def run(args: Namespace) -> int:
     if args.cell is None and args.group is None:
         raise ShadowError("shadow accept: say what to accept, with --cell or --group; `shadow review` walks them all")
@@ -24,7 +31,7 @@ def run(args: Namespace) -> int:
     proposal = accepting.propose(reviewed, accepting.choose(reviewed, args.cell, args.group, args.count))
     reasons = accepting.Reasons(args.why, args.breaking or args.changelog, bool(args.breaking), args.by, args.id)
     written = accepting.accept(reviewed, proposal, reasons)
-    console.say_all(reviewing.difference_lines(proposal.taken))
+    console.say_all(reviewing.difference_lines(reviewed, proposal.taken))
     console.say(reviewing.written_line(written))
     if proposal.growth is not None and reasons.changelog is None:
         console.say("This change only adds. With --changelog LINE, such an entry is written as `additive`.")

@@ -3,7 +3,9 @@ from argparse import Namespace
 
 from shadow_oracle.cli import options, verdicts
 from shadow_oracle.config import locate
+from shadow_oracle.gate.inputs import inputs_if_unchanged
 from shadow_oracle.gate.judging import diff, report_directory
+from shadow_oracle.model.invocation import no_invocations
 from shadow_oracle.model.register import Register
 from shadow_oracle.store.busbar import BusbarRecording
 from shadow_oracle.store.opening import open_recording
@@ -33,4 +35,5 @@ def run(args: Namespace) -> int:
             register = load_register(settings, args.accepted, args.gaps, busbar_ids)
             pinned = has_data and read_tool_pin(data) is not None
         chosen = verdicts.judge_options(args, "diff")._replace(tool_is_pinned=pinned)
-        return verdicts.conclude(diff(golden, candidate, register, chosen), args)
+        inputs = inputs_if_unchanged(args.data, args.product_root, candidate) if has_data else no_invocations
+        return verdicts.conclude(diff(golden, candidate, register, chosen, inputs), args)

@@ -18,7 +18,7 @@ def run(args: Namespace) -> int:
     if not prompt.is_terminal():
         raise ShadowError(
             "shadow review asks questions, and this is not a terminal; in a script, use "
-            "`shadow accept --group N --why TEXT`"
+            "`shadow accept --group ID --why TEXT`"
         )
     reviewed = reviewing.open_report(args)
     report = reviewed.report
@@ -29,8 +29,9 @@ def run(args: Namespace) -> int:
         for number, found in enumerate(report.groups, 1):
             if not (taken := reviewed.open_differences(found.members, found.members)):
                 continue
+            still_open = found._replace(members=dict.fromkeys(taken, ()))
             heading = console.paint(f"[{number}/{len(report.groups)}]", "FAIL")
-            console.say(f"\n{heading} {visible(found.summary)}  ({plural(len(taken), 'cell')}, weight {found.weight})")
+            console.say(f"\n{heading} {visible(found.summary)}  ({wording.reach(still_open, report)})")
             if (answer := _decide(reviewed, taken, args.by)) in ("q", None):
                 break
             added += answer == "a"
@@ -45,7 +46,7 @@ def run(args: Namespace) -> int:
 
 def _decide(reviewed: Reviewed, taken: Taken, by: str | None) -> str | None:
     """The key that settled it."""
-    console.say_all(reviewing.difference_lines(taken))
+    console.say_all(reviewing.difference_lines(reviewed, taken))
     proposal = None
     try:
         proposal = accepting.propose(reviewed, taken)
@@ -55,7 +56,7 @@ def _decide(reviewed: Reviewed, taken: Taken, by: str | None) -> str | None:
         question = ("[a]ccept, " if proposal is not None else "") + "[s]kip, [d]etails, [q]uit? "
         answer = prompt.key(question, "sdq" + ("a" if proposal is not None else ""))
         if answer == "d":
-            console.say_all(reviewing.difference_lines(taken, len(taken), limits.SHOWN_CHARACTERS))
+            console.say_all(reviewing.difference_lines(reviewed, taken, len(taken), limits.SHOWN_CHARACTERS))
         elif answer != "a" or (proposal is not None and _accept(reviewed, proposal, by)):
             return answer
 

@@ -1,0 +1,41 @@
+"""Where a report gets each cell's input from: the data directory, since a recording holds only its digest."""
+
+from collections.abc import Mapping
+from functools import cache
+
+from shadow_oracle.gate.cellrun import secrets_of
+from shadow_oracle.model.cell import Product
+from shadow_oracle.model.errors import ShadowError
+from shadow_oracle.model.exactjson import Json
+from shadow_oracle.model.invocation import UNKNOWN, Invocation, Invocations, invocations, no_invocations
+from shadow_oracle.store.recording import Recording
+
+
+def shown_inputs(product: Product, candidate: Mapping[str, Json]) -> Invocations:
+    """`candidate` is its recording's `meta`. A secret that a cell spells out is masked, as it is in the output."""
+    secrets = secrets_of(product.settings)
+    return invocations(product.cells, str(candidate.get("binary") or "BIN"), secrets.scrub_text if secrets else str)
+
+
+def inputs_if_unchanged(data: str | None, root: str | None, candidate: Recording) -> Invocations:
+    """For a command that needs no cells. They are loaded on first use, and one that has changed since is not shown."""
+
+    @cache
+    def loaded() -> Invocations:
+        from shadow_oracle.config.inputs import InputDigests
+        from shadow_oracle.config.product import load_product
+
+        try:
+            product = load_product(data, root)
+            shown = shown_inputs(product, candidate.meta)
+        except ShadowError:
+            return no_invocations
+        digests, cells = InputDigests(product), {cell.id: cell for cell in product.cells}
+
+        def of(cell_id: str) -> Invocation:
+            row, cell = candidate.rows.get(cell_id), cells.get(cell_id)
+            return shown(cell_id) if row and cell and row.inputs == str(digests.of(cell)) else UNKNOWN
+
+        return cache(of)
+
+    return lambda cell_id: loaded()(cell_id)
