@@ -1,5 +1,6 @@
 """What a released version stored must open, whole, and be judged alike."""
 
+import json
 import shutil
 
 import pytest
@@ -33,11 +34,16 @@ def test_it_is_judged_as_it_was(frozen, command):
     assert frozen.report()["stale"] == {}
 
 
-def test_recording_and_normalizing_give_the_stored_bytes(frozen):
+def test_normalizing_gives_the_stored_bytes_and_recording_only_adds_what_is_newly_observed(frozen):
     stored = frozen.tree(f"{GOLDEN}/cells")
     frozen.shadow("record", "--bin", "old", "--out", "again").exits(0)
     frozen.shadow("renormalize", GOLDEN).exits(0)
-    assert frozen.tree("again/cells") == frozen.tree(f"{GOLDEN}/cells") == stored
+    assert frozen.tree(f"{GOLDEN}/cells") == stored
+    again = {name: json.loads(data) for name, data in frozen.tree("again/cells").items()}
+    for cell in again.values():
+        del cell["observations_version"]
+        cell.pop("observed", None)
+    assert again == {name: json.loads(data) for name, data in stored.items()}
 
 
 def test_its_signature_baseline_budget_and_ledger_hold(frozen):

@@ -177,8 +177,8 @@ class _Reader:
         if not path.startswith("/"):  # a reader's place, in words
             return name, re.sub(r"\d+", "*", path)
         if declared(name).has_named_items:
-            first, slash, rest = path[1:].partition("/")
-            return name, f"/{outline(first).replace(edits.VALUE, '*')}{slash}{rest}"
+            _, slash, rest = path[1:].partition("/")
+            return name, pointer.child("", outline(pointer.split(path)[0]).replace(edits.VALUE, "*")) + slash + rest
         return name, re.sub(r"/(?:\d+|(?=[^/]*\d)[0-9a-fA-F-]{8,})(?=/|$)", "/*", path)
 
     def _subject(self, name: str, path: str) -> str:

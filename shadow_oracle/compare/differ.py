@@ -83,7 +83,7 @@ def _observed_on_both(
         if not (row := declared(name)).observer:
             continue
         for side in (golden, candidate):
-            if row.since > version:
+            if row.since > version or row.is_optional:
                 side.pop(name, None)
             elif row.has_named_items:
                 side.setdefault(name, {})

@@ -136,8 +136,11 @@ def _verdict(case: Case, standing: Standing, info: CellInfo) -> CellResult:
     result = _without_comparing(case, standing, info, old, new) or _compared(case, standing, info, old)
     if result.verdict is Verdict.FAIL:
         return standing.annotated(result)
-    if result.verdict is Verdict.PASS and old is not None and new is not None and (old.remarks or new.remarks):
-        return _if_binaries_ran(case, result, [old, new])
+    if result.verdict in (Verdict.PASS, Verdict.ACCEPTED):
+        for side, row in (("candidate", new), ("golden", old)):
+            # `run: jq .` runs the same jq for both sides, and its agreeing with itself says nothing of either.
+            if row is not None and row.remarks and (why := remarks.texts([row], Kind.BYPASS)):
+                return _not_run(info, "unmet-precondition", f"{side}: {why[0]}", None)
     return result
 
 
@@ -200,15 +203,6 @@ def _compared(case: Case, standing: Standing, info: CellInfo, old: Row | None) -
     if before is None and after.reference is None:
         return _finding(info, "broken", "candidate: it was compared with no reference")
     return judge_cell(info, before, after, standing.entries(info.id))
-
-
-def _if_binaries_ran(case: Case, result: CellResult, rows: Sequence[Row]) -> CellResult:
-    """`run: jq .` runs the same jq for both sides, and its agreeing with itself says nothing of two binaries."""
-    why = remarks.texts(rows, Kind.BYPASS)
-    if not why or case.golden is None or _side(case.golden).sha256 == _side(case.candidate).sha256:
-        return result
-    detail = f"the two binaries were not compared: {why[0]}"
-    return CellResult(result.id, Verdict.INCOMPLETE, reason="unmet-precondition", detail=detail)
 
 
 def _totals(results: Sequence[CellResult], registered_count: int) -> Totals:

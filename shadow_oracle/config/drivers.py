@@ -91,6 +91,7 @@ def describe(name: str, module: Any) -> Driver:
         revision=str(getattr(module, "REVISION", 1)),
         needs_service=bool(service := getattr(module, "SERVICE", False)),
         boots_service=service == "manual",
+        is_shipped=getattr(module, "__name__", "").startswith(f"{_PACKAGE}."),
         only_boots=getattr(module, "ONLY_BOOTS", False),
         checks_itself=getattr(module, "CHECKS_ITSELF", False),
         reference=getattr(module, "REFERENCE", False),

@@ -18,12 +18,13 @@ from shadow_oracle.model.capture import BROKEN, MISSED_EXPECT, Capture, Outcome
 from shadow_oracle.model.cell import Binary, Cell, Product
 from shadow_oracle.model.errors import Broken, Overrun, ShadowError, Unrunnable
 from shadow_oracle.model.exactjson import Json, same
-from shadow_oracle.model.remarks import Remark
+from shadow_oracle.model.remarks import Kind, Remark
 from shadow_oracle.model.settings import Settings
 from shadow_oracle.normalize.engine import normalize
 from shadow_oracle.observe import observing
 from shadow_oracle.sandbox import filetree, pool
 from shadow_oracle.sandbox.context import Context, inherited_environment
+from shadow_oracle.sandbox.resources import refuse_exhaustion, require_space
 from shadow_oracle.sandbox.site import Scratch, Site
 
 if TYPE_CHECKING:
@@ -58,7 +59,8 @@ class Runner:
         self.secrets = secrets_of(product.settings)
         self.inherited = inherited_environment(product.settings)
         self.observers = observing.observers()
-        self.scratch = Scratch(binary)
+        self.scratch = Scratch(binary, product.settings)
+        self._last_on_boot = {cell.service: cell.id for cell in product.cells if cell.shares_boot}
 
     def run_unit(self, cells: Sequence[Cell]) -> Iterator[tuple[Cell, Outcome]]:
         site = Site(self.scratch)
@@ -83,6 +85,10 @@ class Runner:
 
     def _outcome(self, cell: Cell, site: Site) -> Outcome:
         context = Context(cell, self.settings, self.binary, site, self.inherited)
+        context.is_last_on_boot |= self._last_on_boot.get(cell.service) == cell.id
+        context.witness.begin()
+        if not cell.driver.is_shipped:
+            context.witness.watch_python()
         try:
             try:
                 self._check_runnable(cell)
@@ -90,6 +96,7 @@ class Runner:
             finally:
                 pool.limit_time(0)
                 context.close()
+                require_space(self.scratch.path)
         except Unrunnable as problem:
             return Outcome(cell.id, "SKIP", problem.reason, self._steadied(problem.detail, site))
         except Overrun:
@@ -99,6 +106,7 @@ class Runner:
         except ShadowError:
             raise
         except (Exception, SystemExit) as problem:
+            refuse_exhaustion(problem)
             return Outcome(cell.id, "FAIL", BROKEN, self._steadied(_crash(cell, problem), site))
         expect = cell.options.expect
         miss = expectation.missed(context.fill(expect), capture) if expect or capture.alarm else None
@@ -175,10 +183,12 @@ class Runner:
         for finish in finishers:
             capture = finish(capture)
 
-        effects = {**capture.effects, "files": changed_files()}
+        context.changed_files = changed_files()
+        effects = {**capture.effects, "files": context.changed_files}
         if "files" in capture.effects:
             effects["files (reported)"] = capture.effects["files"]
         capture = observing.with_results(capture, observers)
+        _note_if_binary_never_ran(context)
         counts = {**capture.counts, **context.counts}
         for unit, least in cell.options.floor.items():
             if counts.get(unit, 0) < least:
@@ -198,6 +208,16 @@ class Runner:
         if self.secrets:
             message = self.secrets.scrub_message(message)
         return str(normalize(Capture(body=message, draws=site.generated_values), self.product.rules.harness).body)
+
+
+def _note_if_binary_never_ran(context: Context) -> None:
+    """What the boot of a shared service showed holds for each of its cells."""
+    remark = context.witness.remark(is_only_a_warning=context.cell.driver.checks_itself)
+    if remark is not None and context.cell.service is not None:
+        at_boot = context.service.boot_remark
+        remark = at_boot if at_boot is None or at_boot.kind is Kind.CAUTION else remark
+    if remark is not None:
+        context.remarks.append(remark)
 
 
 def _crash(cell: Cell, problem: BaseException) -> str:

@@ -25,6 +25,7 @@ class Driver(NamedTuple):
     only_boots: bool = False  # and it then asks nothing of it
     reference: bool = False
     fills_block: bool = False
+    is_shipped: bool = False
     checks_itself: bool = False  # it runs the script in its block's `script`, whose own verdict is the cell's
 
 

@@ -15,7 +15,7 @@ under which it was made, and two captures are compared only on the rows that bot
 from typing import NamedTuple
 
 CRITICAL = 10
-VERSION = 1
+VERSION = 2
 # In a frame, a file's entry or a response, these keys describe the item. The product's text is in the others.
 STRUCTURE_KEYS = frozenset({"status", "mode", "type", "change", "dir", "opcode", "code", "fin"})
 
@@ -27,10 +27,12 @@ class Observation(NamedTuple):
     item: str = ""  # what one of its parts is called
     has_named_items: bool = False  # its top-level keys are names, such as those of headers or files
     ruled_by_default: bool = True  # whether a rule with no `in` reaches it
+    ruled_with: str = ""  # a class whose rules reach it too, since it has the same names in it
     is_captured: bool = True  # false for a class that only comparing two sides can give
     is_forgivable: bool = True
     observer: str = ""  # the module that makes it, if no driver does
     since: int = 1  # the `VERSION` that added it
+    is_optional: bool = False  # its absence means that it could not be observed, so it is compared only if both have it
     is_compared: bool = True  # false if it is only measured: kept beside the recording's cells, and never judged
 
 
@@ -54,6 +56,28 @@ _TABLE = (
     Observation("effects.audit", 3),
     Observation("effects.logs", 3),
     Observation("effects.metrics", 1),
+    Observation(
+        "files.metadata",
+        3,
+        frozenset({"modified", "accessed", "owner"}),
+        "file",
+        has_named_items=True,
+        ruled_with="effects.files",
+        observer="shadow_oracle.observe.file_metadata",
+        since=2,
+    ),
+    Observation(
+        "directories",
+        structure=STRUCTURE_KEYS,
+        item="path",
+        has_named_items=True,
+        observer="shadow_oracle.observe.directories",
+        since=2,
+    ),
+    Observation("processes", 3, item="process", observer="shadow_oracle.observe.processes", since=2),
+    Observation(
+        "service.exit", ruled_by_default=False, observer="shadow_oracle.observe.service_exit", since=2, is_optional=True
+    ),
     Observation("norm.rules", 1, item="rule", has_named_items=True, is_captured=False),
 )
 OBSERVATIONS = {observation.name: observation for observation in _TABLE}

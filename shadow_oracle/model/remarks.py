@@ -36,7 +36,7 @@ def warnings(cells: Iterable[Remarked], kind: Kind) -> Iterator[str]:
     for cell in cells:
         for text in texts([cell], kind) if cell.remarks else ():
             ids.setdefault(text, []).append(cell.id)
-    consequence = ", which cannot pass for another binary" if kind is Kind.BYPASS else ""
+    consequence = ", which cannot pass" if kind is Kind.BYPASS else ""
     return (f"In {listing(named)}{consequence}: {text}." for text, named in ids.items())
 
 

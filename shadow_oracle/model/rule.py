@@ -26,7 +26,7 @@ class Selector(NamedTuple):
 
     def covers(self, name: str) -> bool:
         if self.classes:
-            return name in self.classes or "*" in self.classes
+            return name in self.classes or "*" in self.classes or declared(name).ruled_with in self.classes
         return declared(name).ruled_by_default
 
     def as_json(self) -> dict[str, Json]:

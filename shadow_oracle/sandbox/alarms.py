@@ -1,5 +1,6 @@
 """Signs that a program never got to its work. Both sides could fail so alike, and pass."""
 
+import errno
 import os
 import signal
 from collections.abc import Sequence
@@ -47,6 +48,12 @@ def start_alarm(stderr: str, binary: Binary, in_shell: bool, failed: bool) -> st
     if (failed or in_shell) and compiled(_NO_MODULE).search(stderr[:16384]) and _is_interpreted(binary):
         return "its interpreter could not find a script or a module"
     return None
+
+
+def space_alarm(stderr: str) -> str | None:
+    """A program that ran out of space may have cleared up after itself, so that the disk no longer shows it."""
+    ran_out = any(os.strerror(number) in stderr for number in (errno.ENOSPC, errno.EDQUOT))
+    return "it ran out of disk space" if ran_out else None
 
 
 def path_alarm(words: str | Sequence[str], folders: Sequence[str], own: str) -> str | None:

@@ -10,13 +10,16 @@ from shadow_oracle.model import placeholders
 from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.cell import Binary, Cell
 from shadow_oracle.model.errors import Broken, Unrunnable
+from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.remarks import Kind, Remark
 from shadow_oracle.model.settings import Settings
 from shadow_oracle.model.text import encode
-from shadow_oracle.sandbox import alarms, bypass, process
+from shadow_oracle.sandbox import alarms, process
+from shadow_oracle.sandbox.interpreters import is_python
 from shadow_oracle.sandbox.process import Child, Finished
 from shadow_oracle.sandbox.services.interface import RunningService
 from shadow_oracle.sandbox.site import Site
+from shadow_oracle.sandbox.witness.target import telling_variables
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -42,7 +45,10 @@ class Context:
         self.mock: Any = None  # the mock upstream, if the cell uses it
         self.deadline = time.monotonic() + cell.timeout
         self.remarks: list[Remark] = []
-        self._gave_out_binary = False
+        self.left_running: list[Child] = []  # the last command, if some of what it started outlived it
+        self.changed_files: Mapping[str, Json] = {}  # `effects.files`, for the observers
+        self.is_last_on_boot = not cell.shares_boot
+        self.witness = site.scratch.witness
         self._inherited = inherited
         self._cleanups: ExitStack | None = None
 
@@ -80,7 +86,12 @@ class Context:
         self._cleanups = self._cleanups or ExitStack()
         self._cleanups.callback(cleanup)
 
+    def _end_what_was_left(self) -> None:
+        while self.left_running:
+            self.left_running.pop().end()
+
     def close(self) -> None:
+        self._end_what_was_left()
         if self._cleanups is not None:
             self._cleanups.close()
 
@@ -103,7 +114,7 @@ class Context:
             if rest not in os.environ:
                 raise Unrunnable("unmet-precondition", f"the environment variable {rest} is not set")
             return os.environ[rest]
-        self._gave_out_binary |= name == "bin"
+        self.witness.was_handed_out |= name == "bin"
         fixed = {"bin": site.scratch.launcher, "work": site.work, "lbrace": "{{"}
         if name not in fixed:
             raise Broken(f"{{{{{name}}}}} has no value at this point of the cell")
@@ -125,8 +136,8 @@ class Context:
         for layer in (self.settings.env, self.binary.env):
             if layer:
                 env.update(self.fill(dict(layer)))
-        if extra and (why := bypass.by_environment(self.settings, self.binary, extra)):
-            self.remarks.append(Remark(Kind.BYPASS, why))
+        if extra and self.binary.env:
+            self._check_binary_is_kept(extra)
         for name, value in (extra or {}).items():
             if value is None:
                 env.pop(name, None)
@@ -134,9 +145,16 @@ class Context:
                 env[name] = value
         return env
 
+    def _check_binary_is_kept(self, env: Mapping[str, str | None]) -> None:
+        for other, names in telling_variables(self.settings, self.binary).items():
+            if all(name in env for name in names):
+                pair = " from ".join(sorted((self.binary.name, other)))
+                why = f"its `env` replaces {', '.join(names)}, which is what tells {pair}; leave that to the binary"
+                self.remarks.append(Remark(Kind.BYPASS, why))
+
     def command(self, args: Sequence[str] = ()) -> list[str]:
         """The binary under test with these arguments, for `run` or `start`."""
-        self._gave_out_binary = True
+        self.witness.was_handed_out = True
         return [self.site.scratch.program, *self.binary.command[1:], *args]
 
     def _launch(self, argv: Sequence[str], env: Environment, cwd: str | None) -> tuple[list[str], dict[str, str], str]:
@@ -144,15 +162,22 @@ class Context:
         environment = self.environment(env)
         environment["PWD"] = directory = os.path.normpath(os.path.join(self.site.work, cwd)) if cwd else self.site.work
         renamed = self.binary.argv0 if argv[0] == self.site.scratch.program else None
+        if renamed and is_python(self.binary.command[0]):  # it would look for its modules by the name that it is given
+            environment["__PYVENV_LAUNCHER__"] = self.binary.command[0]
         return [renamed or argv[0], *argv[1:]], environment, directory
 
     def run(
         self, argv: Sequence[str], *, stdin: bytes | str = b"", env: Environment = None, cwd: str | None = None
     ) -> Finished:
-        """Run a command in the cell's environment, to its exit. What it left running is ended."""
+        """Run a command in the cell's environment, to its exit. What it left running is ended before the next."""
         data = encode(stdin) if isinstance(stdin, str) else stdin
+        self._end_what_was_left()
+        words, environment, directory = self._launch(argv, env, cwd)
+        thread, left = self.witness.thread_for(argv, environment), self.left_running
         try:
-            return process.run(*self._launch(argv, env, cwd), data, self.remaining(), argv[0])
+            return process.run(
+                words, environment, directory, data, self.remaining(), argv[0], thread=thread, left_running=left
+            )
         except TimeoutError as problem:
             raise self.timed_out(str(problem)) from None
 
@@ -172,7 +197,9 @@ class Context:
         paths = (None, output, errors or output)
         fds = {path: os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644) for path in set(paths) if path}
         try:
-            child = Child(process.spawn(*self._launch(argv, env, cwd), [fds.get(p or "") for p in paths], argv[0]))
+            words, environment, directory = self._launch(argv, env, cwd)
+            streams, thread = [fds.get(path or "") for path in paths], self.witness.thread_for(argv, environment)
+            child = Child(process.spawn(words, environment, directory, streams, argv[0], thread=thread))
         finally:
             for fd in fds.values():
                 os.close(fd)
@@ -186,18 +213,13 @@ class Context:
         status, stdout, stderr = self.run(
             argv, stdin=block.get("stdin", b""), env=block.get("env"), cwd=block.get("cwd")
         )
-        if in_shell and not self._could_reach_binary(block["run"], block.get("env")):
-            self.remarks.append(Remark(Kind.BYPASS, bypass.UNUSED))
         said = stderr.value()
         alarm = alarms.exit_alarm(status, in_shell)
         if alarm is None and said and isinstance(said, str):
             alarm = alarms.start_alarm(said, self.binary, in_shell, failed=status != 0 and not stdout.size)
+            if alarm is None and "/dev/full" not in repr(block):
+                alarm = alarms.space_alarm(said)
         if alarm is None and (status != 0 or (said and in_shell)):
             given = [getattr(self.settings, name) for name in ("data", "root") if name in self.cell.placeholders]
             alarm = alarms.path_alarm(block["run"] if in_shell else block.get("args", ()), given, self.site.path)
         return Capture(status, {}, stdout.value(), {"stderr": said}, alarm=alarm)
-
-    def _could_reach_binary(self, line: str, env: Environment) -> bool:
-        if self._gave_out_binary or self.cell.service is not None or self.binary.env:
-            return True
-        return bypass.line_names_binary(line, self.binary, self.environment(env).get("PATH", ""))

@@ -10,8 +10,10 @@ from shadow_oracle.model.errors import Broken, Unrunnable
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.settings import StagedFile
 from shadow_oracle.model.text import Spool, encode
+from shadow_oracle.sandbox.resources import refuse_exhaustion
 
 STAGED_AT = (1577836800, 1577836800)  # 2020-01-01T00:00:00Z
+_PATH_BYTES = os.pathconf(os.sep, "PC_PATH_MAX")
 _TYPES = {
     stat.S_IFREG: "file",
     stat.S_IFDIR: "dir",
@@ -38,6 +40,7 @@ def stage(files: Iterable[StagedFile], work: str, home: str, data: str, fill: Ca
                 os.makedirs(parent, exist_ok=True)
             _place(file, path, name.endswith("/"), data, fill)
         except OSError as problem:
+            refuse_exhaustion(problem)
             raise Broken(f'cannot stage "{name}": {problem.strerror}') from None
         if file.mode is not None and file.link is None:
             modes.append((path, file.mode))
@@ -104,7 +107,7 @@ def without(changed: dict[str, Json], patterns: Sequence[str]) -> dict[str, Json
     return {name: entry for name, entry in changed.items() if not is_below_ignored(name)}
 
 
-def _walk(work: str, home: str, ignore: Sequence[str]) -> Iterator[tuple[str, str, os.stat_result]]:
+def walk(work: str, home: str, ignore: Sequence[str]) -> Iterator[tuple[str, str, os.stat_result]]:
     pending = [(home, "~/"), (work, "")]
     while pending:
         folder, prefix = pending.pop()
@@ -118,6 +121,8 @@ def _walk(work: str, home: str, ignore: Sequence[str]) -> Iterator[tuple[str, st
                 continue
             with suppress(FileNotFoundError):
                 path = f"{folder}/{last}"
+                if len(os.fsencode(path)) >= _PATH_BYTES:
+                    raise Broken(f"it made a path of {_PATH_BYTES} bytes or more, which cannot be read: {name[:80]}…")
                 status = os.lstat(path)
                 yield name, path, status
                 if stat.S_ISDIR(status.st_mode):
@@ -152,7 +157,7 @@ def snapshot(work: str, home: str, ignore: Sequence[str]) -> Snapshot:
     """Every entry, with files by digest."""
     found: Snapshot = {}
     shut = []
-    for name, path, status in _walk(work, home, ignore):
+    for name, path, status in walk(work, home, ignore):
         kind = _TYPES.get(stat.S_IFMT(status.st_mode), "device")
         with suppress(FileNotFoundError):
             if kind == "link":

@@ -16,18 +16,22 @@ from _thread import allocate_lock
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from shadow_oracle.disk import which
 from shadow_oracle.model.errors import Broken
 from shadow_oracle.model.expectation import signal_name
 from shadow_oracle.model.text import Spool
+from shadow_oracle.sandbox.resources import refuse_exhaustion
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 _CHUNK = 1 << 16
 _PIDFD_OPEN = 434
 _FOREGROUND_GRACE_SECONDS = 2.0
 _DEFAULT_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT, signal.SIGHUP)
-_spawning = allocate_lock()
+spawning = allocate_lock()
 _spared: set[int] = set()
 # The process groups that are running. The pool shares this with the parent, who ends them if the worker dies.
 live_groups = memoryview(bytearray(256)).cast("i")
@@ -56,18 +60,25 @@ def spawn(
     fds: Sequence[int | None],
     program: str | None = None,
     in_foreground: bool = False,
+    thread: "Executor | None" = None,
 ) -> int:
-    """`fds` are its stdin, stdout and stderr; None is /dev/null. In the foreground it shares our terminal and files."""
+    """`fds` are its stdin, stdout and stderr; None is /dev/null. In the foreground it shares our terminal and files.
+
+    With `thread`, it is started from there, in a way that lets other threads run meanwhile (see `witness`).
+    """
     program = program or argv[0]
     try:
-        with _spawning:
-            try:
-                pid = _posix_spawn(program, argv, env, cwd, fds) if in_worker and not in_foreground else 0
-            except NotImplementedError:  # a Python that was built against an old C library, as conda's is
-                pid = 0
+        with spawning:
+            pid = 0
+            if thread is not None:
+                pid = thread.submit(_popen, program, argv, env, cwd, fds, False).result()
+            elif in_worker and not in_foreground:
+                with suppress(NotImplementedError):  # a Python that was built against an old C library, as conda's is
+                    pid = _posix_spawn(program, argv, env, cwd, fds)
             pid = pid or _popen(program, argv, env, cwd, fds, in_foreground)
             _swap_live_group(0, pid)
     except OSError as problem:
+        refuse_exhaustion(problem)
         hint = "; check its #! line" if os.path.isfile(program) and os.path.isdir(cwd) else ""
         raise Broken(f"cannot start {program} in {cwd}: {problem.strerror}{hint}") from None
     except ValueError as problem:
@@ -103,6 +114,8 @@ def _popen(
         cwd=cwd,
         start_new_session=not in_foreground,
         close_fds=not in_foreground,
+        # Older versions hold the interpreter's lock while they wait for the start, unless a group is named.
+        group=os.getgid() if sys.version_info < (3, 11, 6) else None,
     )
     child.returncode = 0  # or the object, once dropped, would take the exit status that `Child` waits for
     return child.pid
@@ -138,7 +151,15 @@ def signal_group(pid: int, number: int) -> None:
         os.killpg(pid, number)
 
 
-def _status(wait_status: int) -> int | str:
+def _has_members(group: int) -> bool:
+    try:
+        os.killpg(group, 0)
+    except OSError:
+        return False
+    return True
+
+
+def status_of(wait_status: int) -> int | str:
     code = os.waitstatus_to_exitcode(wait_status)
     return code if code >= 0 else signal_name(-code)
 
@@ -154,7 +175,7 @@ class Child:
 
     def poll(self) -> int | str | None:
         if self.status is None and (reaped := os.waitpid(self.pid, os.WNOHANG))[0]:
-            self.status = _status(reaped[1])
+            self.status = status_of(reaped[1])
         return self.status
 
     def wait(self, seconds: float) -> int | str | None:
@@ -187,7 +208,7 @@ class Child:
                 os.close(self.exit_fd)
                 self.exit_fd = None
         if self.status is None:
-            self.status = _status(os.waitpid(self.pid, 0)[1])
+            self.status = status_of(os.waitpid(self.pid, 0)[1])
         return self.status
 
 
@@ -202,10 +223,13 @@ def run(
     on_stdout: Sink | None = None,
     on_stderr: Sink | None = None,
     in_foreground: bool = False,
+    thread: "Executor | None" = None,
+    left_running: list[Child] | None = None,
 ) -> Finished:
     """Run to its exit. Raises `TimeoutError` with its last output, and `Broken` if it cannot be started.
 
     A stream that is given a function goes to that, and is not kept. In the foreground, stdin and stderr are our own.
+    What it leaves running is ended, unless there is a list `left_running` to hand that to.
     """
     out_read, out_write = os.pipe()
     err_read, err_write = os.pipe()
@@ -216,15 +240,20 @@ def run(
     try:
         try:
             fds = (0, out_write, 2) if in_foreground else (in_read, out_write, err_write)
-            child = Child(spawn(argv, env, cwd, fds, program, in_foreground), not in_foreground)
+            child = Child(spawn(argv, env, cwd, fds, program, in_foreground, thread), not in_foreground)
         finally:
             for fd in (in_read, out_write, err_write):
                 if fd is not None:
                     os.close(fd)
+        still_open = None
         try:
             still_open = _pump(child, sinks, mine, stdin, time.monotonic() + seconds)
         finally:
-            status = child.end(_FOREGROUND_GRACE_SECONDS if in_foreground else 0)
+            status = None if still_open is None or left_running is None else child.poll()
+            if left_running is not None and status is not None and _has_members(child.pid):
+                left_running.append(child)
+            else:
+                status = child.end(_FOREGROUND_GRACE_SECONDS if in_foreground else 0)
         if still_open is None:
             raise TimeoutError((stderr.bytes() or stdout.bytes())[-400:].decode(errors="replace"))
         for fd in still_open:
@@ -303,13 +332,7 @@ def spare(pid: int) -> None:
 
 def end_strays(everything: bool = False) -> None:
     """End what left its process group. On Linux such orphans become the worker's own children."""
-    if sys.platform != "linux":
-        return
-    try:
-        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-    except ChildProcessError:
-        return
-    while strays := [pid for pid in _children() if everything or pid not in _spared]:
+    while strays := children(everything):
         for pid in strays:
             with suppress(OSError):
                 if os.getpgid(pid) != os.getpgrp():
@@ -322,6 +345,17 @@ def end_strays(everything: bool = False) -> None:
                 everything = False
             except (ProcessLookupError, ChildProcessError):
                 pass
+
+
+def children(even_spared: bool = False) -> list[int]:
+    """The worker's own, with the orphans that it has adopted. Only Linux tells."""
+    if sys.platform != "linux":
+        return []
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return []
+    return [pid for pid in _children() if even_spared or pid not in _spared]
 
 
 def _children() -> list[int]:

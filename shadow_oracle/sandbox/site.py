@@ -13,10 +13,14 @@ from typing import Any
 from shadow_oracle.model.cell import Binary
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.placeholders import shell_word
+from shadow_oracle.model.settings import Settings
 from shadow_oracle.sandbox import process
 from shadow_oracle.sandbox.filetree import STAGED_AT
+from shadow_oracle.sandbox.interpreters import first_line_command
+from shadow_oracle.sandbox.witness import Witness
 
 _PARTS = ("work", "home", "tmp")
+_LONGEST_PATH = 400
 
 
 def remove_tree(top: str) -> None:
@@ -25,6 +29,8 @@ def remove_tree(top: str) -> None:
     while pending:
         folder = pending.pop()
         with suppress(OSError):
+            if len(folder) > len(top) + _LONGEST_PATH:  # moved up, since the system refuses a path that is too long
+                os.rename(folder, folder := f"{top}/{os.urandom(8).hex()}")
             if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
                 os.chmod(folder, 0o700)
             emptied.append(folder)
@@ -42,7 +48,7 @@ def remove_tree(top: str) -> None:
 class Scratch:
     """The temporary directory of one run of one binary. Every site's path is of the same length."""
 
-    def __init__(self, binary: Binary) -> None:
+    def __init__(self, binary: Binary, settings: Settings) -> None:
         try:
             self.path = os.path.realpath(tempfile.mkdtemp(prefix="shadow"))
         except OSError as problem:
@@ -50,6 +56,7 @@ class Scratch:
         if os.geteuid() == 0:
             os.chmod(self.path, 0o711)  # a server that root starts may drop to another user
         self.program, self.launcher = self._launchers(binary)
+        self.witness = Witness(settings, binary, self.program, self.path)
         self.generated_values = {self.path: "scratch"}
         for path in (*binary.command, *binary.pinned_paths, self.program, self.launcher):
             if os.path.isabs(path) and os.path.exists(path):
@@ -61,9 +68,7 @@ class Scratch:
         program = binary.command[0]
         if binary.argv0 is not None:
             # A script is told the path that it was run by, whatever argv[0] says.
-            os.mkdir(f"{self.path}/named")
-            program = f"{self.path}/named/{os.path.basename(binary.argv0)}"
-            os.symlink(binary.command[0], program)
+            program = _under_name(binary.command[0], os.path.basename(binary.argv0), f"{self.path}/named")
         if len(binary.command) == 1:
             return program, program
         os.mkdir(f"{self.path}/bin")
@@ -86,13 +91,12 @@ class Scratch:
         os.utime(path, STAGED_AT)
         return path
 
-    def give_back(self, path: str) -> None:
+    def give_back(self, path: str, is_untouched: bool) -> None:
         """Most cells write nothing. Their directories serve again under a new name, which spares eight slow calls."""
-        with suppress(OSError):
-            if _is_as_made(path) and all(_is_as_made(f"{path}/{p}") and not os.listdir(f"{path}/{p}") for p in _PARTS):
-                self._untouched = path
-                return
-        remove_tree(path)
+        if is_untouched:
+            self._untouched = path
+        else:
+            remove_tree(path)
 
     def forget_spare(self) -> None:
         """Before a fork, since only one process can take that directory."""
@@ -100,6 +104,19 @@ class Scratch:
 
     def remove(self) -> None:
         remove_tree(self.path)
+
+
+def _under_name(program: str, name: str, top: str) -> str:
+    """A link to the program. A script looks for the rest of its code from there, so its neighbours are linked too."""
+    link = f"{top}/prefix/bin/{name}"
+    os.makedirs(os.path.dirname(link))
+    os.symlink(program, link)
+    real, mirror = program, link
+    while mirror != top and first_line_command(program):
+        real, mirror = os.path.dirname(real), os.path.dirname(mirror)
+        for neighbour in set(os.listdir(real) if os.access(real, os.R_OK) else ()) - set(os.listdir(mirror)):
+            os.symlink(os.path.join(real, neighbour), os.path.join(mirror, neighbour))
+    return link
 
 
 def _is_as_made(folder: str) -> bool:
@@ -121,6 +138,7 @@ class Site:
         }
         self.variables: dict[str, str] = {}  # placeholders that hold for as long as the site does
         self.kept: dict[str, Any] = {}  # a running service or mock, by a name of its owner's choosing
+        self.own_names = set(_PARTS)  # what the tool itself puts in the site's folder
         self._ports: dict[str, int] = {}
         self._cleanups: ExitStack | None = None
 
@@ -143,7 +161,15 @@ class Site:
 
     def private(self, name: str) -> str:
         """A path for the harness's own files, outside what is recorded."""
+        self.own_names.add(f".{name}")
         return f"{self.path}/.{name}"
+
+    def is_untouched(self) -> bool:
+        """Whether its folders are as they were made. Any entry that came or went has moved a folder's time."""
+        try:
+            return all(map(_is_as_made, (self.path, self.work, self.home, self.tmp)))
+        except OSError:
+            return False
 
     def close(self) -> None:
         try:
@@ -151,4 +177,5 @@ class Site:
                 self._cleanups.close()
         finally:
             process.end_strays()
-            self.scratch.give_back(self.path)
+            is_empty = self.is_untouched() and not any(map(os.listdir, (self.work, self.home, self.tmp)))
+            self.scratch.give_back(self.path, is_empty)

@@ -132,7 +132,7 @@ class Checked:
     def __init__(self, setting: Setting, cleanups: ExitStack) -> None:
         places = {"data": setting.settings.data, "root": setting.settings.root}
         for side, binary in setting.binaries.items():
-            scratch = Scratch(binary)
+            scratch = Scratch(binary, setting.settings)
             cleanups.callback(scratch.remove)
             places[side] = commands.launcher(binary, scratch)
         self.budget = setting.budget(external.SAMPLES, external.ROUNDS)

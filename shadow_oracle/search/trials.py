@@ -68,8 +68,7 @@ class Trials:
             return numbers[id(cell)], outcome._replace(capture=capture)
 
         outcomes = dict(runner.run_cells(self.product, binary, list(cells.values()), self.jobs, normalized))
-        are_two = self.golden is None or self.golden.sha256 != self.candidate.sha256
-        if are_two and (why := remarks.texts(outcomes.values(), remarks.Kind.BYPASS)):
+        if why := remarks.texts(outcomes.values(), remarks.Kind.BYPASS):
             raise ShadowError(f"the spec's cell never runs {binary.name}: {why[0]}")
         return outcomes
 

@@ -14,7 +14,7 @@ def test_a_cell_that_replaces_what_tells_two_binaries_apart_cannot_pass(project)
     project.cells(*({"id": n, "exec": {"args": ["-c", "echo $COLOR"], "env": {n: "x"}}} for n in ("RELEASE", "COLOR")))
     project.replay("old", "new").exits(1, "replaces RELEASE, which is what tells new from old")
     assert project.verdicts() == {"RELEASE": "INCOMPLETE", "COLOR": "PASS"}
-    project.replay("old", "old").exits(0)
+    project.replay("old", "old").exits(1)
 
 
 @pytest.mark.parametrize("line", ["echo b >{{data}}/in/a", "rm {{data}}/in/a", "cd {{data}}/in && touch new"])

@@ -79,17 +79,17 @@ def test_two_binaries_at_one_url_are_refused(project):
     project.gate(ECHO, CHANGES_A).exits(3, "compared with itself")
 
 
-def test_a_shell_line_that_bypasses_the_binary_cannot_pass_for_two_binaries(project):
+def test_a_shell_line_that_bypasses_the_binary_cannot_pass(project):
     lines = {"bypasses": "echo b", "direct": "{{bin}} b", "by-env": '"$TOOL" b'}
     cells = [{"id": name, "exec": {"run": line}} for name, line in lines.items()]
     cells[-1]["exec"]["env"] = {"TOOL": "{{bin}}"}
     project.cells(*cells)
-    project.gate(ECHO, CHANGES_A).exits(1, "does not use {{bin}}")
+    project.gate(ECHO, CHANGES_A).exits(1, "it never started the binary under test; run that as {{bin}}")
     assert project.verdicts() == {"bypasses": "INCOMPLETE", "direct": "PASS", "by-env": "PASS"}
     kept = ".shadow/last/recorded"
     project.shadow("diff", "--golden", f"{kept}/golden", "--candidate", f"{kept}/candidate", "--out", "o").exits(1)
-    project.gate(ECHO, ECHO).exits(0)
-    project.shadow("record", "--bin", "./old").exits(0, "In bypasses, which cannot pass for another binary: its `run`")
+    project.gate(ECHO, ECHO).exits(1)
+    project.shadow("record", "--bin", "./old").exits(0, "In bypasses, which cannot pass: it never started")
 
 
 def test_a_shell_line_may_find_the_binary_on_the_path_but_not_its_namesake(project):

@@ -15,9 +15,10 @@ from shadow_oracle.sandbox import process
 from shadow_oracle.sandbox.process import Child
 
 VISIBLE = sys.platform == "linux" and os.path.exists("/proc/self/stat")
-_AT_WORK = (b"R", b"D")
+AT_WORK = (b"R", b"D")
 _BUSY_SECONDS = 1.0  # a process tree that never rests for this long is taken to spin
 _DEATH_SECONDS = 5.0
+_CRASHES = ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGFPE", "SIGILL")
 
 
 def pause(since: float) -> None:
@@ -25,7 +26,7 @@ def pause(since: float) -> None:
     time.sleep(min(max((time.monotonic() - since) / 10, 0.0001), 0.02))
 
 
-def _read(path: str) -> bytes:
+def read_proc(path: str) -> bytes:
     try:
         fd = os.open(path, os.O_RDONLY)
         try:
@@ -49,9 +50,9 @@ def _load_average() -> bytes:
         return b""
 
 
-def _stat(task: int | str) -> list[bytes]:
+def stat_of(task: int | str) -> list[bytes]:
     """State, parent, group, session, and at index 17 the number of threads. Empty once it is gone."""
-    return _read(f"/proc/{task}/stat").rpartition(b")")[2].split(None, 18)
+    return read_proc(f"/proc/{task}/stat").rpartition(b")")[2].split(None, 18)
 
 
 class ProcessTree:
@@ -61,6 +62,7 @@ class ProcessTree:
         self.first = start()
         self.members = {self.first.pid}
         self.booting = True
+        self.how_it_stopped: str | None = None  # once it was given the time to
         self._orphans: set[int] = set()
         self._spins = False
         self._ended = False
@@ -73,7 +75,7 @@ class ProcessTree:
             return
         self._scanned_at = (self._scanned_at[1], newest)
         listed = set(os.listdir("/proc"))
-        unknown = {int(name): _stat(name) for name in listed - self._strangers if name.isdigit()}
+        unknown = {int(name): stat_of(name) for name in listed - self._strangers if name.isdigit()}
         self._strangers = listed
         worker, size = os.getpid(), -1
         while size != len(self.members):
@@ -94,7 +96,7 @@ class ProcessTree:
     def _states(self) -> dict[int, list[bytes]]:
         """Those that are gone are forgotten, since their ids may be given to strangers."""
         self._find_members()
-        states = {pid: stat for pid in self.members if (stat := _stat(pid))}
+        states = {pid: stat for pid in self.members if (stat := stat_of(pid))}
         self.members = set(states)
         return states
 
@@ -113,13 +115,13 @@ class ProcessTree:
         """Whether any thread runs or waits for a core or a disk, and how many were looked at."""
         tasks = 0
         for pid, stat in self._states().items():
-            if stat[0] in _AT_WORK:
+            if stat[0] in AT_WORK:
                 return True, 0
             tasks += int(stat[17])
             if stat[17] != b"1":
                 with suppress(OSError):
                     threads = os.listdir(f"/proc/{pid}/task")
-                    if any(_stat(f"{pid}/task/{thread}")[:1] in ([b"R"], [b"D"]) for thread in threads):
+                    if any(stat_of(f"{pid}/task/{thread}")[:1] in ([b"R"], [b"D"]) for thread in threads):
                         return True, 0
         return False, tasks
 
@@ -142,13 +144,23 @@ class ProcessTree:
         living = self.living()
         if not VISIBLE:
             return living
-        return [pid for pid in living if (stat := _stat(pid)) and int(stat[1]) not in living]
+        return [pid for pid in living if (stat := stat_of(pid)) and int(stat[1]) not in living]
 
     def _wait_for_all(self, seconds: float) -> None:
         began = time.monotonic()
         self.first.wait(seconds)
         while self.living() and time.monotonic() - began < seconds:
             pause(began)
+
+    def _how_it_stopped(self) -> str:
+        """A daemon, or a server behind a shell that died first, is the worker's child by now, and may have crashed."""
+        if (status := self.first.poll()) is None:
+            return "it did not stop"
+        for pid in self.members - {self.first.pid}:
+            with suppress(ChildProcessError):
+                if (reaped := os.waitpid(pid, os.WNOHANG))[0] and process.status_of(reaped[1]) in _CRASHES:
+                    status = process.status_of(reaped[1])
+        return f"exit {status}" if isinstance(status, int) else status
 
     def end(self, number: int, grace: float) -> None:
         """Signal it, allow it `grace` seconds, and then kill all that is left."""
@@ -161,6 +173,7 @@ class ProcessTree:
                 else:
                     _signal_each(self._leaders(), number)
                 self._wait_for_all(grace)
+                self.how_it_stopped = self._how_it_stopped()
         finally:
             self._ended = True
             self.first.end()

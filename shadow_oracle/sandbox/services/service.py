@@ -10,11 +10,13 @@ from typing import Any
 from shadow_oracle.model import placeholders
 from shadow_oracle.model.errors import Broken, Unrunnable
 from shadow_oracle.model.exactjson import Json
+from shadow_oracle.model.remarks import Kind, Remark
 from shadow_oracle.sandbox.context import Context
 from shadow_oracle.sandbox.process import Child, Finished
 from shadow_oracle.sandbox.services import readiness, steps
 from shadow_oracle.sandbox.services.output import Output
 from shadow_oracle.sandbox.services.process_tree import ProcessTree
+from shadow_oracle.sandbox.witness import NEVER_STARTED
 from shadow_oracle.wire import client, exchange
 from shadow_oracle.wire.client import Connection, Tls
 from shadow_oracle.wire.http import BODY_BYTES, TooLarge
@@ -41,6 +43,7 @@ class Service:
         self.is_up = False
         self.asked = False  # the harness has sent it requests of its own, which may have left traces
         self.boots = 0
+        self.boot_remark = None if self.settings.url else Remark(Kind.BYPASS, NEVER_STARTED)
         self.after_boot: Callable[[], None] = lambda: None
         self._args, self._env = args, env or {}
         self._remote_port: int | None = None
@@ -141,6 +144,8 @@ class Service:
                 self.processes.end(signal.SIGKILL, 0)
                 return ending
         self.is_up = True
+        if self.processes is not None:
+            self.boot_remark = self.context.witness.remark(is_only_a_warning=False)
         self.boots += 1
         if self.boots == 1:
             self._set_up()
@@ -185,6 +190,13 @@ class Service:
         self.check_alive()
         self.is_up = False
         self.processes.end(signal.SIGKILL if kill else self._stop_signal, self.settings.stop_secs)
+
+    def finish(self) -> str | None:
+        """Stop it after its last cell, and say how it ended. None if it is not ours to stop, or is only ever killed."""
+        if self.processes is not None and self.is_up:
+            self.hang_up()
+            self.stop()
+        return self.processes.how_it_stopped if self.processes else None
 
     def restart(self, kill: bool = False) -> None:
         """Stop it and boot it again, on the same ports and files."""
