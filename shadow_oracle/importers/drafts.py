@@ -166,15 +166,18 @@ class Drafter:
             break
         return word
 
+    def copy_of(self, path: str) -> Json:
+        """A file or folder, as a value of a cell's `files`."""
+        text = read_input(path) if os.path.isfile(path) and os.path.getsize(path) <= limits.STORED_BYTES else ""
+        if VARIABLE.search(self.redactor.marked(text)):
+            return self._content(text, f"file {path}")
+        return {"from": self.fixtures.of_path(path)}
+
     def _stage(self, path: str, files: dict[str, Json]) -> str:
         """Gives its name in the cell's directory."""
         name = os.path.basename(os.path.abspath(path)) if _is_outside(path) else os.path.relpath(path)
-        text = read_input(path) if os.path.isfile(path) and os.path.getsize(path) <= limits.STORED_BYTES else ""
-        if VARIABLE.search(self.redactor.marked(text)):
-            source = self._content(text, f"file {path}")
-        else:
-            source = {"from": self.fixtures.of_path(path)}
-            self._not_copied += not_copied(path)
+        source = self.copy_of(path)
+        self._not_copied += not_copied(path)
         if files.setdefault(self.text(name), source) != source:
             raise ShadowError(f'two different files would both be "{name}" in the cell; copy them below this directory')
         return name

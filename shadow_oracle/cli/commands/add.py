@@ -22,7 +22,7 @@ _SHOWN_CELLS = 3
 
 
 def configure(parser: options.Parser) -> None:
-    parser.usage = "shadow add [options] (-- ARGS… | --curl CMD | --har FILE | --openapi FILE)"
+    parser.usage = "shadow add [options] (-- ARGS… | --docs FILE… --as NAME | --curl CMD | --har FILE | --openapi FILE)"
     command = parser.add_argument_group("a command line")
     command.add_argument("args", nargs="*", metavar="ARGS", help="after `--`: the arguments to the binary under test")
     command.add_argument("--no-args", action="store_true", help="run the binary with no arguments")
@@ -31,6 +31,11 @@ def configure(parser: options.Parser) -> None:
     stdin.add_argument("--stdin-file", metavar="FILE", help="its input, from a file")
     command.add_argument("--file", action="append", default=[], metavar="PATH", help="a file that ARGS do not name")
     command.add_argument("--env", action="append", default=[], metavar="NAME=VALUE", help="a variable for it")
+    docs = parser.add_argument_group("the shell examples of a manual (they are read, never run)")
+    docs.add_argument(
+        "--docs", nargs="+", action="extend", metavar="FILE", help="Markdown, reStructuredText, man pages or cram files"
+    )
+    docs.add_argument("--as", dest="name", metavar="NAME", help="what the examples call the binary")
     requests = parser.add_argument_group("requests (they are read, never sent)")
     source = requests.add_mutually_exclusive_group()
     source.add_argument("--curl", action="append", metavar="CMD", help="a curl command in quotes; `-` reads it")
@@ -50,10 +55,16 @@ def configure(parser: options.Parser) -> None:
 def _check_usage(args: Namespace) -> None:
     of_a_command = args.args or args.no_args or args.stdin or args.stdin_file or args.file or args.env
     of_requests = args.curl or args.har or args.openapi
+    if args.docs and (of_a_command or of_requests):
+        raise ShadowError("shadow add: --docs is given with a command line or requests; add them one after the other")
+    if bool(args.docs) != bool(args.name):
+        raise ShadowError(
+            "shadow add: --docs FILE… and --as NAME go together; NAME is what the examples call the binary"
+        )
     if of_a_command and of_requests:
         raise ShadowError("shadow add: give a command line or requests, not both; put a curl command in quotes")
-    if not (of_a_command or of_requests):
-        raise ShadowError("shadow add: say what to add, with `-- ARGS…`, --no-args, --curl, --har or --openapi")
+    if not (of_a_command or of_requests or args.docs):
+        raise ShadowError("shadow add: say what to add, with `-- ARGS…`, --no-args, --docs, --curl, --har or --openapi")
     if args.args and args.no_args:
         raise ShadowError("shadow add: --no-args is given with arguments; keep one")
     if args.host and not args.har:
@@ -79,6 +90,10 @@ def run(args: Namespace) -> int:
     _check_usage(args)
 
     def drafts(drafter: Drafter) -> Sequence[Draft]:
+        if args.docs:
+            from shadow_oracle.importers.docs.cells import draft_docs
+
+            return draft_docs(args.docs, args.name, drafter)
         if args.har:
             requests, drafter.notes = read_har(args.har, args.host)
             return draft_recording(requests, drafter)

@@ -1,0 +1,1 @@
+"""`shadow add --docs`: cells from the shell examples in a manual. Nothing is run."""
