@@ -27,7 +27,7 @@ PAGES = {
     "windows.md": "\ufeff```sh\r\ntool -n 'a b'\r\n```\r\n",
     "wide.md": "```sh\ntool -n 'a b'\n```".encode("utf-16"),
     "literal.rst": "Run::\n\n   tool -n 'a b'\n\ntool is good.\n",
-    "directive.rst": ".. code-block:: console\n   :caption: x\n\n   $ tool -n 'a b'\n\n.. code:: python\n\n   tool (1)\n",
+    "directive.rst": ".. code-block:: console\n   :name: x\n\n   $ tool -n 'a b'\n\n.. code:: python\n\n   tool (1)\n",
     "display.1": MAN + ".EX\n$ \\fBtool \\-n\\fR \\(aqa b\\(aq\n.EE\n",
     "bold.1.gz": gzip.compress((MAN + ".TP\n.B tool \\-n \\(aqa b\\(aq\n").encode()),
     "mdoc.8": ".Dd today\n.Sh EXAMPLES\n.Dl $ tool -n 'a b'\n",
@@ -90,8 +90,8 @@ def test_examples_get_the_files_and_the_state_that_the_manual_gave_them(project)
     project.shadow("init")
     project.shadow("add", "--docs", "docs/guide.md", "--as", "tool").exits(0, "Added 3 cells")
     _, piped, in_bash = (cell["id"] for cell in yaml.safe_load((project.data / "cells.yaml").read_text())["cells"])
-    project.shadow("capture", "--bin", tool, piped).exits(0, r"READY\nSHOWN\nMADE {{X}}\nBESIDE\n")
-    project.shadow("capture", "--bin", tool, in_bash).exits(0, r"ready\nfrom bash\n")
+    project.shadow("capture", "--bin", tool, piped).exits(0, "READY", "SHOWN", "MADE {{X}}", "BESIDE")
+    project.shadow("capture", "--bin", tool, in_bash).exits(0, r"ready\n", r"from bash\n")
     project.shadow("add", "--docs", "docs/guide.md").exits(3, "--as NAME")
 
 
