@@ -16,7 +16,7 @@ from typing import NamedTuple
 from shadow_oracle.compare import texts
 from shadow_oracle.compare.align import ALIGNMENTS, Alignment
 from shadow_oracle.compare.patch import ABSENT, is_complete
-from shadow_oracle.model import limits, pointer
+from shadow_oracle.model import limits, pointer, readings
 from shadow_oracle.model.capture import Capture, unwrap
 from shadow_oracle.model.exactjson import Json, dumps, same, type_name
 from shadow_oracle.model.observations import STRUCTURE_KEYS, declared, listing_order
@@ -43,10 +43,14 @@ def compare(golden: Capture | None, candidate: Capture, align: Alignment | None 
     old = new if golden is None else golden.classes()
     if golden is not None and (golden.observed or candidate.observed):
         old, new = _observed_on_both(old, new, min(golden.observations_version, candidate.observations_version))
-    if golden is not None and golden.tolerances:
+    if golden is not None and (labels := readings.labels_of((*golden.tolerances, *candidate.tolerances))):
+        from shadow_oracle.compare.readings import settled
+
+        old, new = settled(old, new, labels)
+    if golden is not None and (tolerances := [each for each in golden.tolerances if "readings" not in each]):
         from shadow_oracle.compare.tolerance import within_tolerance
 
-        new = within_tolerance(old, new, golden.tolerances)
+        new = within_tolerance(old, new, tolerances)
     if not same(old["status"], new["status"]):  # the reason phrase goes with its status, and counts once
         old, new = ({**side, "headers": _without_reason(side["headers"])} for side in (old, new))
     found: dict[str, tuple[Iterator[Difference], Json]] = {}
@@ -105,14 +109,15 @@ def _listed(name: str, differences: Iterator[Difference], whole: Json) -> tuple[
             listed.append(finished(difference, earlier))
     if count > len(listed):
         note = "differs in a way that could not be listed" if is_partial else f"and {count - len(listed)} more"
-        listed.append(Difference(name, "", None, None, "more", note=note, fingerprint=fingerprint([name, whole])))
+        mark = fingerprint(readings.without_amounts([name, whole]))
+        listed.append(Difference(name, "", None, None, "more", note=note, fingerprint=mark))
     return listed, count
 
 
 def finished(difference: Difference, earlier: int = 0) -> Difference:
     """With its fingerprint, and then cut down to a size fit to show. Lines added together share a place, and are told
     apart by how many came `earlier`."""
-    mark = fingerprint([*difference[:6], earlier])
+    mark = fingerprint(readings.without_amounts([*difference[:6], earlier]))
     if isinstance(difference.golden, str) and isinstance(difference.candidate, str):
         difference = texts.described(difference)
     golden, candidate = _clipped(difference.golden), _clipped(difference.candidate)

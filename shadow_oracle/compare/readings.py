@@ -9,11 +9,10 @@ in order, so that accepting a reworded line does not stop its values from being 
 """
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
 from itertools import count
 
-from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.exactjson import Json, dumps
 from shadow_oracle.model.places import keep_all
 from shadow_oracle.model.readings import (
@@ -29,6 +28,7 @@ from shadow_oracle.model.readings import (
 )
 
 _TIME_SLACK = 10  # seconds
+_ABOUT_TODAY = 2 * 86400
 _TIME_SHARE = 0.15  # of the distance itself: "in a month" is 28 to 31 days
 # A busy machine may hold up one step of a cell for this many seconds, while the cell as a whole takes no longer.
 _HICCUP = 0.25
@@ -37,25 +37,17 @@ Place = tuple[str, str, str]  # a path, the bare line, and the placeholder's lab
 _parsed = lru_cache(4096)(Reading.parse)
 
 
-def labels_of(tolerances: Iterable[Json]) -> set[str]:
-    """Of the placeholders that hold readings. Any other that looks so is the product's own text."""
-    return {str(entry["readings"]) for entry in tolerances if "readings" in entry}
-
-
 def settled(
     golden: Mapping[str, Json], candidate: Mapping[str, Json], labels: Collection[str]
 ) -> tuple[dict[str, Json], dict[str, Json]]:
     """Both sides' values by class, with no reading left in them."""
     old, new = dict(golden), dict(candidate)
     for name in old.keys() | new.keys():
-        try:
-            sides = [_readings(side.get(name), labels) for side in (old, new)]
-            words: tuple[dict[int, str], dict[int, str]] = {}, {}
-            for i, j in _pairs([place for place, _ in sides[0]], [place for place, _ in sides[1]]):
-                if not is_near(before := sides[0][i][1], after := sides[1][j][1]):
-                    words[0][i], words[1][j] = _described(before, after)
-        except (ValueError, TypeError) as problem:
-            raise ShadowError(f"a reading in a stored placeholder is corrupt ({problem}); record again") from None
+        sides = [_readings(side.get(name), labels) for side in (old, new)]
+        words: tuple[dict[int, str], dict[int, str]] = {}, {}
+        for i, j in _pairs([place for place, _ in sides[0]], [place for place, _ in sides[1]]):
+            if not is_near(before := sides[0][i][1], after := sides[1][j][1]):
+                words[0][i], words[1][j] = _described(before, after)
         for side, found, said in zip((old, new), sides, words, strict=True):
             if found:
                 side[name] = _in_words(side[name], labels, said)
@@ -70,8 +62,12 @@ def is_near(golden: Reading, candidate: Reading) -> bool:
     if UNKNOWN in (*golden.values, *candidate.values) or (golden.text is not None and golden.text == candidate.text):
         return True
     slack = _TIME_SLACK + (golden.within or 0) + (candidate.within or 0)
-    for old in golden.values:
-        for new in candidate.values:
+    # 03/04 may be today or a month away. If both sides can mean about today, their other meanings prove nothing.
+    sides = golden.values, candidate.values
+    today = [[value for value in side if abs(quantity(value) or 0) <= _ABOUT_TODAY] for side in sides]
+    olds, news = today if all(today) else sides
+    for old in olds:
+        for new in news:
             first, second = quantity(old), quantity(new)
             if first is None or second is None:
                 return old == new == OWN_NAME
@@ -88,8 +84,10 @@ def _amounts_are_near(golden: Reading, candidate: Reading) -> bool:
     # A printed zero is anything below its last digit.
     least = max(abs(_amount(small)) or small.step or 0, golden.floor or 0)
     allowed = least * (golden.within or 1)
-    if small.took is not None and large.took is not None:
-        allowed += min(large.took, max(0, large.took - small.took) + _HICCUP) * 1.1
+    if large.took is not None:
+        allowed += min(large.took, max(0, large.took - (small.took or 0)) + _HICCUP) * 1.1
+    elif small.took is not None:
+        return True  # it comes from a capture with no clock, which may have been as slow as it says
     if small.pace and large.pace:
         allowed *= max(1, small.pace / large.pace)
     return abs(_amount(large)) <= allowed
@@ -113,7 +111,7 @@ def _in_plain_words(reading: Reading) -> str:
     if reading.values[0] in (OWN_NAME, OTHER_NAME):
         return "its own" if reading.values[0] == OWN_NAME else str(reading.text)
     nearest = min(reading.values, key=lambda value: abs(quantity(value) or 0))
-    return NOW if nearest == NOW else f"in {nearest[1:]}" if nearest[0] == "+" else f"{nearest[1:]} ago"
+    return NOW if nearest == NOW else f"in {nearest[1:]}" if nearest[:1] == "+" else f"{nearest[1:]} ago"
 
 
 def _pairs(golden: list[Place], candidate: list[Place]) -> list[tuple[int, int]]:

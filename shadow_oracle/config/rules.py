@@ -201,15 +201,20 @@ def load_rules(data: str, cells: Iterable[Cell], without: Collection[str] = ()) 
                 own.append(with_readers(_with_cells_resolved(to_rule(fields), fields, by_id), data))
             except ValueError as problem:
                 raise fields.error("read", str(problem)) from None
-        listed = content.get("unstable", {})
-        for item in listed if isinstance(listed, list) else [{"id": k, "cause": v} for k, v in listed.items()]:
-            entry = {"id": item} if isinstance(item, str) else item
-            unstable[entry["id"]] = entry.get("cause") or "it differs between runs of one binary"
+        unstable.update(unstable_cells(content))
     shipped = (with_readers(rule, data) for name in packs for rule in pack(name))
     rules = RuleSet(harness_rules(), (*own, *shipped), unstable)
     for cell in by_id.values():
         _check_keep(cell, rules)
     return rules
+
+
+def unstable_cells(content: Fields) -> dict[str, str]:
+    """Each with its cause, from what `RULES_FILE` read."""
+    listed = content.get("unstable", {})
+    items = listed if isinstance(listed, list) else [{"id": key, "cause": cause} for key, cause in listed.items()]
+    entries = ({"id": item} if isinstance(item, str) else item for item in items)
+    return {entry["id"]: entry.get("cause") or "it differs between runs of one binary" for entry in entries}
 
 
 # The singular and the plural are both natural.

@@ -177,6 +177,12 @@ def _run(
                 options.progress(f"recording {binary.name}", len(rows), len(cells))
     if len(rows) != len(cells):
         raise ShadowError(f"{len(cells)} cells were started but {len(rows)} reported back; nothing was stored")
+    if any(rule.retains("randomness") for rule in product.rules.own):
+        from shadow_oracle.gate.constant_ids import with_constant_ids
+
+        for cell, raw in with_constant_ids(product, binary, cells, rows, writer.read_raw, options.jobs):
+            writer.discard_cell(cell.id)
+            rows[cell.id] = writer.write_cell(rows[cell.id], raw, normalized(product, cell, raw), cell.options.expect)
     for run in range(2, options.repeat + 1):
         if run == 2:
             time.sleep(1)  # or a clock that counts whole seconds could look steady
@@ -199,7 +205,9 @@ def _confirm(
     def disagreement(cell: Cell, again: Outcome) -> Row | None:
         if again.capture is None:
             return Row(cell.id, again.state, again.reason, again.detail, rows[cell.id].inputs)
-        found = compare(writer.read_cell(cell.id), normalized(product, cell, again.capture)).differences
+        first = writer.read_cell(cell.id)
+        measured = {**writer.read_raw(cell.id).measured, **again.capture.measured}  # with its constant ids
+        found = compare(first, normalized(product, cell, again.capture._replace(measured=measured))).differences
         if changed := [difference for difference in found if difference.class_ != "reference"]:
             detail = f"two runs of one binary differ: {one_line(changed[0])}; try `shadow learn`"
             return Row(cell.id, "SKIP", "unstable", detail, rows[cell.id].inputs)

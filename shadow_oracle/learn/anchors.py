@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 
 from shadow_oracle.config.rules import harness_rules
+from shadow_oracle.learn.discretion import guarded
 from shadow_oracle.learn.forms import pattern_of
 from shadow_oracle.learn.lines import Piece
 from shadow_oracle.learn.survey import Place, Slot, as_pointer
@@ -30,7 +31,7 @@ def _regex(piece: Piece) -> str:
         return literal("".join(piece.values)[0]) + "*"
     if piece.kind is not None:
         return f"(?:{_MASKED}|{pattern_of(piece.kind, piece.values)})"
-    return ".+?" if _is_foreign(piece) else literal(piece.text)
+    return ".+?" if _is_foreign(piece) else guarded(piece.text)
 
 
 def _is_foreign(piece: Piece) -> bool:
@@ -70,6 +71,10 @@ class Context:
     @property
     def text_before(self) -> str:
         return f"{self.slot.line.place.label} {''.join(piece.text for piece in self._left[:6][::-1])}".rstrip()
+
+    @property
+    def text_after(self) -> str:
+        return "".join(piece.text for piece in self._right[:6])
 
     @property
     def label(self) -> str:
@@ -129,7 +134,7 @@ class Context:
         for line in reversed(self.slot.line.above):
             if len(line) > 200 or re.search(PLACEHOLDER, line):
                 return
-            regex = literal(line) + r"\n" + regex
+            regex = guarded(line) + r"\n" + regex
             if re.search(r"[^\W\d_]", line) and not (own and re.sub(r"\d+", "0", line).startswith(own)):
                 yield regex
 

@@ -61,12 +61,11 @@ def _shape(value: str, fractions: list[str]) -> str:
 
 
 def fraction_pattern(fractions: Sequence[str]) -> str:
-    """Thousandths stay apart from millionths, with room for the formats that trim trailing zeros."""
+    """Many formats leave out a fraction of zero, and some trim its trailing zeros, which few runs get to see."""
     widths = {len(fraction) - 1 for fraction in fractions}
     most = next((width for width in (3, 6, 9) if width >= max(widths)), max(widths))
-    least = 1 if most == 3 or (len(widths) > 1 and most == 6) else min(4, *widths)
-    pattern = rf"{literal(fractions[0][0])}\d{{{least},{most}}}"
-    return f"(?:{pattern})?" if len(widths) > 1 and most == 3 else pattern
+    is_padded = len(widths) == 1 and any(fraction.endswith("0") for fraction in fractions)
+    return rf"(?:{literal(fractions[0][0])}\d{{{min(4, *widths) if is_padded and most > 3 else 1},{most}}})?"
 
 
 def clock_pattern(values: Sequence[str]) -> str:
@@ -106,6 +105,10 @@ class Window(NamedTuple):
             if reading in (None, (hour, now.tm_min)) and (not numbers or sorted(numbers) in map(sorted, days)):
                 return True
         return False
+
+    @property
+    def years(self) -> set[str]:
+        return {str(time.gmtime(moment).tm_year) for moment in self}
 
     def sign(self) -> re.Pattern[str]:
         """Finds every text that could hold such a value, and few others."""

@@ -1,28 +1,45 @@
 """One cell's runs, what moves in them, and what a rule would cover there."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from shadow_oracle.compare.differ import compare
 from shadow_oracle.learn.anchors import Context, covered
+from shadow_oracle.learn.discretion import withheld
 from shadow_oracle.learn.lines import Reader
 from shadow_oracle.learn.survey import Slot, Survey
 from shadow_oracle.learn.tokens import PADDING, cue
 from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.rule import Rule, Selector
+from shadow_oracle.model.text import fingerprint
 from shadow_oracle.report.wording import one_line
 
 PREFIX = "learned/"
 # The vaguer a type, the later its rules, so that they never take a piece of another token.
-_LAST = ("hex", "random", "number", PADDING.name)
+_LAST = ("hex", "random", "number", "year", "host", "user", PADDING.name)
 
 
 class Learned(NamedTuple):
     rule: Rule  # with no `cells`
     why: str = ""
     samples: tuple[str, ...] = ()
+
+
+def named(
+    name: str, label: str, selector: Selector, action: str, argument: Json = True, optional: bool = False
+) -> Rule:
+    """The id comes from what the rule does, so the same noise gets the same id whenever it is learned."""
+    slug = re.sub(r"[^a-z0-9]+", "-", withheld(label).lower()).strip("-")[:24]
+    words = "-".join(filter(None, (name, slug if slug != name else "")))
+    return renamed(Rule(f"{PREFIX}{words}-", selector, action, argument, optional=optional))
+
+
+def renamed(rule: Rule) -> Rule:
+    """With the end of its id made anew, after a change to what it does."""
+    return rule._replace(id=f"{rule.id.rpartition('-')[0]}-{fingerprint(rule._replace(id='').effect(), 6)}")
 
 
 class Evidence(NamedTuple):
@@ -33,9 +50,11 @@ class Evidence(NamedTuple):
     normalize: Callable[[Capture, Sequence[Rule]], Capture]
     reader: Reader
     earlier: Sequence[Learned] = ()
+    is_live: bool = False  # the cell talks to a server that outlasts its runs
+    prepared: Sequence[Learned] = ()  # see `preparing`; these are always applied
 
     def under(self, learned: Iterable[Learned]) -> list[Capture]:
-        rules = [one.rule for one in in_order(learned)]
+        rules = [one.rule for one in in_order([*self.prepared, *learned])]
         done = {id(capture): capture for capture in self.captures}
         done = {key: self.normalize(capture, rules) for key, capture in done.items()}
         return [done[id(capture)] for capture in self.captures]
@@ -54,6 +73,8 @@ def in_order(learned: Iterable[Learned]) -> list[Learned]:
 
     def rank(one: Learned) -> tuple[int, int, str]:
         selector = one.rule.selector
+        if one.rule.action == "decode" or type_name(one) == "redraws" or one.rule.sorts_inline:
+            return -1, 0, one.rule.id
         if one.rule.action != "sort":
             return 0, _vagueness(type_name(one)), one.rule.id
         return 1 + (type_name(one) == "lines"), -(selector.pointer or "").count("/"), one.rule.id

@@ -10,6 +10,7 @@ from shadow_oracle.learn.tokens import TokenType, any_of, cue, literal, part
 Values = Sequence[str]
 _DECIMAL = r"\d+(?:\.\d+)?"
 _UNIT = re.compile(r"( ?)([^\d ]+)$")
+_IN_MINUTES = rf"{_DECIMAL} ?m(?:in)?\b"
 _DAY = 86400
 
 
@@ -19,7 +20,7 @@ def _number(values: Values) -> str:
     if places == {0} and not exponent:
         return r"\d+"
     # A float that drops its trailing zeros will one day drop its point, and a small one may take an exponent.
-    whole_too = 0 in places or (len(places) > 1 and max(places) <= 3)
+    whole_too = 0 in places or len(places) > 1 or not any(value.endswith("0") for value in values)
     small = exponent or max(places) > 6 or (len(places) > 1 and any(value.startswith("0.0") for value in values))
     return (_DECIMAL if whole_too else r"\d+\.\d+") + (r"(?:[eE][-+]?\d+)?" if small else "")
 
@@ -38,22 +39,25 @@ def _units(values: Values) -> tuple[str, set[str], list[str]]:
 
 
 def _duration(values: Values) -> str:
-    """Formats that scale their unit get every unit. The others keep theirs, so that 12ms is not 12s."""
+    """Formats that scale their unit get every unit. The others keep theirs, until a slow run takes minutes."""
     gap, units, amounts = _units(values)
     fractional = any("." in amount for amount in amounts)
     minutes = rf"(?:\d+{gap}[hm] ?)*"
     if units == {"s"} and (not fractional or any(amount.startswith("0.") for amount in amounts)):
-        return f"{minutes}{_number(amounts)}{gap}s"
+        return rf"(?:{minutes}{_number(amounts)}{gap}s|{_IN_MINUTES})"
     if len(units) == 1 and not fractional:
-        return rf"(?:\d+{gap}{min(units)}|\d+\.\d+{gap}s)"
-    return f"{minutes}{_DECIMAL}{gap}{part('short-unit')}"
+        return rf"(?:\d+{gap}{min(units)}|{minutes}{_DECIMAL}{gap}s|{_IN_MINUTES})"
+    return f"{minutes}{_DECIMAL}{gap}(?:min|{part('short-unit')})"
 
 
 def _spelled_duration(values: Values) -> str:
     gap, units, amounts = _units(values)
     any_unit = f"(?:{part('long-unit')}|{part('short-unit')})"
     stems = {unit.removesuffix("s") for unit in units}
-    return f"{_number(amounts)}{gap}{min(stems)}s?" if len(stems) == 1 else f"{_DECIMAL}{gap}{any_unit}"
+    longer = rf"(?:\d+{gap}(?:hour|min(?:ute)?)s?,? )*"
+    if len(stems) > 1:
+        return f"{longer}{_DECIMAL}{gap}{any_unit}"
+    return f"{longer}(?:{_number(amounts)}{gap}{min(stems)}|{_DECIMAL}{gap}(?:min(?:ute)?|sec(?:ond)?))s?"
 
 
 def _size(values: Values) -> str:

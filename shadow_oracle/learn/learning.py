@@ -1,6 +1,7 @@
 """`shadow learn`: runs the cells, proposes rules, and offers only those that hold on runs they were not made from."""
 
 import os
+import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
@@ -8,15 +9,16 @@ from typing import NamedTuple
 
 from shadow_oracle.config import locate
 from shadow_oracle.config.inputs import InputDigests
-from shadow_oracle.config.nodes import shown_path
 from shadow_oracle.config.product import load_product
 from shadow_oracle.config.rules import load_rules
 from shadow_oracle.disk import locked, replace_file
+from shadow_oracle.gate import live
 from shadow_oracle.gate.cellrun import normalized
 from shadow_oracle.gate.record import Progress, named_gaps
 from shadow_oracle.gate.runner import run_cells
+from shadow_oracle.learn import sides
 from shadow_oracle.learn.clocks import Window
-from shadow_oracle.learn.evidence import Evidence, Learned, disagreement, in_order
+from shadow_oracle.learn.evidence import Evidence, Learned, disagreement
 from shadow_oracle.learn.lines import Reader
 from shadow_oracle.learn.propose import propose
 from shadow_oracle.learn.stored import LearnedFile, read_learned
@@ -24,14 +26,14 @@ from shadow_oracle.learn.tokens import cue
 from shadow_oracle.model import exactjson
 from shadow_oracle.model.capture import Capture, Outcome
 from shadow_oracle.model.cell import Binary, Cell, Product, is_kept
+from shadow_oracle.model.clock import clock_of
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.inputs import Inputs
 from shadow_oracle.model.rule import Rule
 from shadow_oracle.model.text import fingerprint
 from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_INCOMPLETE, EXIT_PASS
 from shadow_oracle.normalize.engine import normalize
-from shadow_oracle.store.opening import open_recording
-from shadow_oracle.store.recording import Recording, recordings_in
+from shadow_oracle.store.recording import Recording
 
 DEFAULT_RUNS = 5
 MOST_RUNS = 1000
@@ -41,6 +43,8 @@ _FRESH_RUNS = 3
 _MORE_RUNS, _MORE_FRESH_RUNS = 20, 5
 _CHEAP_SECONDS = 0.2  # allowed for each of those runs
 _ROUNDS = 4
+_WRITES = "it may write to a server that is already running, and would do so in each run; --repeat-writes allows that"
+_BY_PRODUCT = re.compile(r"(?i)^~/|cache|(?:^|/)\.?te?mp|\.(?:pyc|log|lock|pid|tmp|swp)$")
 
 Proposal = Sequence[Learned] | str
 
@@ -52,6 +56,8 @@ class Lesson(NamedTuple):
     unrunnable: Mapping[str, str]
     gaps: Mapping[str, str]
     runs: int  # the fewest that any cell had
+    findings: Mapping[str, str] = {}  # for each cell with noise that only a candidate has: what that is
+    warnings: Sequence[str] = ()
 
     @property
     def unstable(self) -> dict[str, str]:
@@ -59,7 +65,7 @@ class Lesson(NamedTuple):
 
     @property
     def exit_code(self) -> int:
-        if self.broken:
+        if self.broken or self.findings:
             return EXIT_FAIL
         return EXIT_INCOMPLETE if self.unstable or self.unrunnable or not self.found else EXIT_PASS
 
@@ -81,10 +87,10 @@ class _Runs:
         later = [path for path in files if _comes_after(path, stored.path)]
         earlier = load_rules(product.settings.data, cells, without=later).own
         self._first = {rule.id for rule in (*product.rules.harness, *(rule for rule in earlier if not rule.shipped))}
-        self._earlier: dict[str, list[Learned]] = {}
+        self.earlier: dict[str, list[Learned]] = {}
         for scoped in stored.rules:
             for cell_id in scoped.cells:
-                self._earlier.setdefault(cell_id, []).append(scoped.learned)
+                self.earlier.setdefault(cell_id, []).append(scoped.learned)
         self.outcomes: dict[str, list[Outcome]] = {}
         self._alike: dict[tuple[str, str], Outcome] = {}
         self._started = time.time()
@@ -118,9 +124,11 @@ class _Runs:
 
         captures = [outcome.capture for outcome in self.outcomes[cell.id] if outcome.capture is not None]
         given = "\n".join(exactjson.texts(cell.definition))
-        return Evidence(
-            captures, under, Reader(Window(int(self._started), int(time.time())), given), self._earlier.get(cell.id, ())
-        )
+        clock = clock_of(captures[0].measured) if captures else None
+        reader = Reader(Window(int(self._started), int(time.time())), given)
+        reader = reader._replace(host=clock.host, user=clock.user) if clock else reader
+        is_live = live.is_live(self.product, self.binary, cell)
+        return Evidence(captures, under, reader, self.earlier.get(cell.id, ()), is_live)
 
     def is_doubtful(self, cell: Cell) -> bool:
         """Whether its runs have differed, or hold a timing that yet may."""
@@ -151,67 +159,100 @@ def learn(
     count: int = DEFAULT_RUNS,
     jobs: int | None = None,
     progress: Progress | None = None,
+    repeat_writes: bool = False,
 ) -> Lesson:
-    """Each binary is held to itself alone, and a cell gets the rules of them all."""
+    """Prints and writes nothing. The first binary is the golden, unless a recording or a name says otherwise.
+
+    Each is held to itself alone; `sides` says which of a candidate's rules a cell gets beside the golden's.
+    """
     if not 2 <= count <= MOST_RUNS:
         raise ShadowError(f"--runs is {count}; it takes from 2 to {MOST_RUNS} runs to see what varies")
-    stored = read_learned(product)
-    lessons = [_lesson(product, stored, binary, cells, count, jobs, progress) for binary in binaries]
-    broken = {cell_id: why for each in lessons for cell_id, why in each.broken.items()}
-    unrunnable = {cell_id: why for each in lessons for cell_id, why in each.unrunnable.items()}
-    gaps = {cell_id: why for each in lessons for cell_id, why in each.gaps.items()}
-    needed = _needed_by_goldens(product, stored, binaries)
-    found = {
-        cell.id: _joined([*(each.found[cell.id] for each in lessons), needed.get(cell.id, ())])
-        for cell in cells
-        if all(cell.id in each.found for each in lessons)
-    }
-    file = stored.updated(found, [cell.id for cell in product.cells])
-    return Lesson(file, found, broken, unrunnable, gaps, min(each.runs for each in lessons))
+    stored, recordings = read_learned(product), list(sides.goldens(product))
+    binaries = sides.golden_first(binaries, recordings)
+    everything = [cell.id for cell in product.cells]
+    writing = set() if repeat_writes else _live_writers(product, binaries)
+    # They leave the product too, or they would run before the cells that follow them on their server.
+    product = product._replace(cells=tuple(cell for cell in product.cells if cell.id not in writing))
+    unrunnable = {cell.id: _WRITES for cell in cells if cell.id in writing}
+    cells = [cell for cell in cells if cell.id not in writing]
+    runs = [_Runs(product, stored, binary, jobs, progress) for binary in binaries]
+    lessons = [_lesson(each, stored, cells, count) for each in runs]
+    unrunnable.update(item for each in lessons for item in each.unrunnable.items())
+    lesson = lessons[0]._replace(
+        broken={cell_id: why for each in lessons for cell_id, why in each.broken.items()},
+        unrunnable=unrunnable,
+        gaps={cell_id: why for each in lessons for cell_id, why in each.gaps.items()},
+        runs=min(each.runs for each in lessons),
+    )
+    ran = [cell for cell in cells if all(cell.id in each.found for each in lessons)]
+    others = [] if sides.was_recorded(binaries[0], recordings) else recordings
+    lesson = _with_both_sides(lesson, stored, ran, list(zip(runs, lessons, strict=True)), others)
+    return lesson._replace(file=stored.updated(lesson.found, everything))
 
 
-def _joined(proposals: Sequence[Proposal]) -> Proposal:
-    rules: dict[str, Learned] = {}
-    for proposal in proposals:
-        if isinstance(proposal, str):
-            is_in_files = proposal.startswith("effects.files")
-            return proposal + ("; if the file does not matter, list it under `ignore_files`" if is_in_files else "")
-        rules = {**{one.rule.id: one for one in proposal}, **rules}
-    return in_order(rules.values())
+def _live_writers(product: Product, binaries: Sequence[Binary]) -> set[str]:
+    on_live = (cell for cell in product.cells if any(live.is_live(product, binary, cell) for binary in binaries))
+    return {cell.id for cell in on_live if live.may_write(cell)}
 
 
-def _goldens(product: Product) -> Iterator[Recording]:
-    for path in map(shown_path, recordings_in(os.path.join(product.settings.data, "golden"))):
-        try:
-            recording = open_recording(path)
-        except ShadowError:
-            continue  # `replay` says what is wrong with it
-        if not recording.lacks_inputs:
-            yield recording
-
-
-def _needed_by_goldens(product: Product, stored: LearnedFile, binaries: Sequence[Binary]) -> dict[str, list[Learned]]:
-    """By cell. Learning a candidate's noise must not take away the rules that steady the golden."""
-    by_id = {scoped.learned.rule.id: scoped for scoped in stored.rules}
-    needed: dict[str, list[Learned]] = {}
-    for golden in _goldens(product):
-        if all(golden.meta.get("binary_sha256") != binary.sha256 for binary in binaries):
-            for row in golden.rows.values():
-                fired = (by_id[rule_id] for rule_id in row.applied if rule_id in by_id)
-                needed.setdefault(row.id, []).extend(scoped.learned for scoped in fired)
-    return needed
-
-
-def _lesson(
-    product: Product,
+def _with_both_sides(
+    lesson: Lesson,
     stored: LearnedFile,
-    binary: Binary,
     cells: Sequence[Cell],
-    count: int,
-    jobs: int | None,
-    progress: Progress | None,
+    learned: Sequence[tuple[_Runs, Lesson]],
+    recordings: Sequence[Recording],
 ) -> Lesson:
-    runs = _Runs(product, stored, binary, jobs, progress)
+    """`recordings` are goldens that none of the binaries made. Where one has the cell, all of them are candidates."""
+    found: dict[str, Proposal] = {}
+    findings: dict[str, str] = {}
+    unchecked: set[str] = set()
+    for cell in cells:
+        recorded = [each for each in recordings if cell.id in each.rows and each.rows[cell.id].has_capture]
+        # Until something is learned, one run of a golden does not tell what it holds steady.
+        if recorded and os.path.exists(stored.path):
+            rules: Proposal = learned[0][0].earlier.get(cell.id, ())
+            golden = list(filter(None, (each.raw(cell.id) or each.capture(cell.id) for each in recorded)))
+            candidates = learned
+        else:
+            (runs, first), *candidates = learned
+            rules, golden = first.found[cell.id], list(runs.evidence(cell).captures[:_FRESH_RUNS])
+            unchecked.update(each.path for each in recorded if rules and not isinstance(rules, str))
+        for runs, each in candidates:
+            if isinstance(rules, str):
+                break
+            if isinstance(proposal := each.found[cell.id], str):
+                rules = findings[cell.id] = f"only in {runs.binary.name}: {proposal}"
+                break
+            rules, difference = sides.admitted(rules, golden, proposal, runs.evidence(cell))
+            if difference:
+                findings[cell.id] = (
+                    f"it varies between runs of {runs.binary.name} where the golden does not: {difference}"
+                )
+        found[cell.id] = _with_advice(rules, golden) if isinstance(rules, str) else rules
+    warnings = tuple(
+        f"{path} was recorded from another binary. These rules also hide whatever varies only in this one; to tell, "
+        "learn from the golden's binary."
+        for path in sorted(unchecked)
+    )
+    return lesson._replace(found=found, findings=findings, warnings=warnings)
+
+
+def _with_advice(cause: str, captures: Sequence[Capture]) -> str:
+    """Leaving a file out is advised only for a by-product, and only if the cell has something else to show."""
+    if not captures or not cause.startswith("effects.files "):
+        return cause
+    files = captures[0].effects.get("files") or {}
+    name = max((name for name in files if cause.startswith(f"effects.files {name}")), key=len, default="")
+    shows_more = captures[0].body or any(other != name and "content" in entry for other, entry in files.items())
+    if shows_more and _BY_PRODUCT.search(name):
+        return f"{cause}; if this file is only a by-product, list it under `ignore_files`"
+    return (
+        f"{cause}; have the program write it reproducibly (as with SOURCE_DATE_EPOCH or a seed), compare its content "
+        "with `read: auto`, or have the cell print it as text"
+    )
+
+
+def _lesson(runs: _Runs, stored: LearnedFile, cells: Sequence[Cell], count: int) -> Lesson:
     runs.run(cells)
     first_ended = time.monotonic()
     active = [cell for cell in cells if runs.outcomes[cell.id][0].state != "SKIP"]
@@ -224,7 +265,7 @@ def _lesson(
             active = [cell for cell in active if not all(outcome.broke for outcome in runs.outcomes[cell.id])]
     found = _checked_proposals(runs, active)
 
-    named = named_gaps(product)
+    named = named_gaps(runs.product)
     broken: dict[str, str] = {}
     unrunnable: dict[str, str] = {}
     gaps: dict[str, str] = {}
@@ -277,7 +318,7 @@ def write(product: Product, lesson: Lesson) -> Product:
     """Gives the product under its new rules. The file is read again, since another run may have written it."""
     settings = product.settings
     with locked(settings.data):
-        stored = read_learned(product._replace(rules=load_rules(settings.data, product.cells)))
+        stored = read_learned(product)
         updated = stored.updated(lesson.found, [cell.id for cell in product.cells])
         if updated != stored or not os.path.exists(stored.path):
             replace_file(stored.path, exactjson.to_bytes(updated.text()))
@@ -287,11 +328,17 @@ def write(product: Product, lesson: Lesson) -> Product:
 def repairs(product: Product) -> Iterator[tuple[str, list[str]]]:
     """For each golden that today's rules have left behind: what is wrong, and the command's words that mend it."""
     digests = InputDigests(product)
-    for recording in _goldens(product):
+    for recording in sides.goldens(product):
         path, binary = recording.path, str(recording.meta.get("binary"))
         rows = [(cell, row) for cell in product.cells if (row := recording.rows.get(cell.id))]
-        if any(row.has_capture and Inputs.parse(row.inputs).rules != digests.rules(cell) for cell, row in rows):
-            again = ["record", "--force", "--bin", binary, "--out", path]
+        behind = [
+            cell for cell, row in rows if row.has_capture and Inputs.parse(row.inputs).rules != digests.rules(cell)
+        ]
+        again = ["record", "--force", "--bin", binary, "--out", path]
+        if behind:
             yield f"{path} was recorded under other rules", ["renormalize", path] if recording.has_raw else again
+        timed = (cell for cell in behind if any(rule.retains("time") for rule in product.rules.of(cell)))
+        if (cell := next(timed, None)) and (raw := recording.raw(cell.id)) and not clock_of(raw.measured):
+            yield f"{path} does not say when its cells ran, so its times are only checked for being valid", again
         if any(row.reason == "unstable" and cell.id not in product.rules.unstable for cell, row in rows):
             yield f"{path} lacks cells that are steady now", ["record", "--update", "--bin", binary, "--out", path]

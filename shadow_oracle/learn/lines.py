@@ -11,7 +11,7 @@ from typing import NamedTuple
 from shadow_oracle.learn.clocks import Window
 from shadow_oracle.learn.forms import FORMS
 from shadow_oracle.learn.order import unnumbered
-from shadow_oracle.learn.tokens import PADDING, PLACEHOLDER, TokenType, cue, token_types
+from shadow_oracle.learn.tokens import HOST, PADDING, PLACEHOLDER, USER, YEAR, TokenType, cue, token_types
 from shadow_oracle.model.patterns import compiled
 
 ATOM = re.compile(rf"{PLACEHOLDER}|\x1b\[[0-9;:]*[A-Za-z]|[^\W_]+| +|(?s:.)")
@@ -35,7 +35,7 @@ class Piece(NamedTuple):
 
     kind: TokenType | None
     values: tuple[str, ...]
-    # Why a token that did not move is expected to: "clock", "timed", "floor" or "room".
+    # Why a token that did not move is expected to: "clock", "name", "timed", "floor" or "room".
     presumed: str = ""
 
     @property
@@ -46,10 +46,17 @@ class Piece(NamedTuple):
 class Reader(NamedTuple):
     window: Window
     given: str  # all that the cell's definition spells out; a date in it is input, not the clock
+    host: str = ""
+    user: str = ""
+
+    def _known_words(self) -> dict[str, TokenType]:
+        """What reads the same in every run here, and differently next year or on another machine."""
+        names = {self.user: USER, self.host: HOST, self.host.partition(".")[0]: HOST}
+        return {**dict.fromkeys(self.window.years, YEAR), **{name: kind for name, kind in names.items() if name}}
 
     def may_presume(self, text: str) -> bool:
         """A quick test of steady text, which lets nearly all of it go unread."""
-        if _FLOOR_SIGN.search(text):
+        if _FLOOR_SIGN.search(text) or any(word in text for word in self._known_words()):
             return True
         if not self.window.sign().search(text):
             return False
@@ -89,6 +96,8 @@ class Reader(NamedTuple):
         is_plain = steady and (atoms[0][0] in ' "=:,()[]{}<>' or (atoms[0].isalpha() and len(atoms[0]) > 1))
         if in_word_after != "token" and (not is_plain or _clock().match(lines[0], at[0])):
             yield from self._tokens(lines, at, in_word_after == "letters", label)
+        if steady and not in_word_after:
+            yield from self._foreseen(lines, at, label)
         if not in_word_after and len(set(letters := _each(_LETTERS, lines, at))) == 1:
             after = tuple(start + len(letters[0]) for start in at)
             if any(token.kind for token in self._tokens(lines, after, True, label)):
@@ -104,6 +113,17 @@ class Reader(NamedTuple):
             yield Piece(None, atoms[:1])
         if len(set(spaces := _each(_SPACES, lines, at) or ())) > 1:
             yield Piece(PADDING, spaces)
+
+    def _foreseen(self, lines: Sequence[str], at: Positions, label: str) -> Iterator[Piece]:
+        for word, kind in self._known_words().items():
+            if not lines[0].startswith(word, at[0]) or _each(compiled(kind.find), lines, at) != (word,) * len(lines):
+                continue
+            before, after = lines[0][max(0, at[0] - 60) : at[0]], lines[0][at[0] + len(word) :][:2]
+            if kind is YEAR:
+                if not re.match(r"\w|\.\d", after) and not re.search(r"\d\.\Z", before):
+                    yield Piece(kind, (word,) * len(lines), "clock")
+            elif not cue("common-name").match(word) or after[:1] == "@" or _is_called_a_name(label, before, after):
+                yield Piece(kind, (word,) * len(lines), "name")
 
     def _tokens(self, lines: Sequence[str], at: Positions, after_letters: bool, label: str) -> Iterator[Piece]:
         for kind, regex in token_types():
@@ -125,10 +145,16 @@ class Reader(NamedTuple):
         if kind.form == "clock":
             return "clock" if value not in self.given and self.window.holds(value) else ""
         if kind.name == "duration" and re.fullmatch(_FLOOR, value):
-            return "timed" if cue("timed").search(before) else "floor"
+            return "timed" if cue("timed").search(before) else "" if cue("setting").search(before) else "floor"
         if kind.form == "number" and re.fullmatch(r"0(?:\.0*[012])?", value):
             return "timed" if re.search(r"(?i)(?:took|elapsed)\w*\W{0,4}\Z", before) else ""
         return ""
+
+
+def _is_called_a_name(label: str, before: str, after: str) -> bool:
+    if not before and not after:  # it is the whole of a line, or of a member's value
+        return not label or cue("before-name").search(label) is not None
+    return bool(before.strip()) and cue("before-name").search(before) is not None
 
 
 @cache

@@ -1,39 +1,31 @@
 """From the captures of several runs to the narrowest rules that make them agree. Pure: nothing is run here."""
 
-import re
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from itertools import chain
 
+from shadow_oracle.learn import preparing
 from shadow_oracle.learn.anchors import Context, covered
-from shadow_oracle.learn.evidence import PREFIX, Evidence, Learned, Noise, by_class, disagreement, in_order, type_name
+from shadow_oracle.learn.evidence import Evidence, Learned, Noise, by_class, disagreement, in_order, named, type_name
 from shadow_oracle.learn.forms import FORMS, pattern_of
 from shadow_oracle.learn.sorting import sort_selectors
 from shadow_oracle.learn.survey import Refusal, Slot, Survey
+from shadow_oracle.learn.tightening import tightened
 from shadow_oracle.learn.tokens import PADDING
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.rule import Rule, Selector
-from shadow_oracle.model.text import fingerprint
 
 MOST_RULES = 200  # for one cell
 _FEW_LABELS = 4  # past this, one rule by the signs around a token replaces a rule for each label
 _SORT_PASSES = 12
+_RETAIN_NOTHING = ("address", "mac", "ip", PADDING.name)
 _WHY = {
     "": "It differs between runs of one binary.",
     "clock": "It read the same in every run, but it is the date or the time of those runs.",
+    "name": "It read the same in every run, but it is the name of this host or user.",
     "timed": "It read the same in every run, but it is a timing at the floor of its clock.",
     "floor": "It read the same in every run, but it is at the floor of a clock that moved elsewhere in the cell.",
     "room": "It lines up a value whose width changes.",
 }
-
-
-def _named(
-    name: str, label: str, selector: Selector, action: str, argument: Json = True, optional: bool = False
-) -> Rule:
-    """The id comes from what the rule does, so the same noise gets the same id whenever it is learned."""
-    rule = Rule("", selector, action, argument, optional=optional)
-    slug = re.sub(r"[^a-z0-9]+", "-", label.lower()).strip("-")[:24]
-    return rule._replace(
-        id=PREFIX + "-".join(filter(None, (name, slug if slug != name else "", fingerprint(rule.effect(), 6))))
-    )
 
 
 def _kinship(context: Context, left: str) -> Hashable:
@@ -94,7 +86,7 @@ def _token_rules(noise: Noise, pool: _Pool, interning: bool) -> list[Learned]:
             action, argument = _padding_action(slot)
         elif action == "intern" and not interning:
             action, argument = "mask", f"<{argument}>"
-        rule = _named(kind.name, label, selector, action, argument, optional=kind is PADDING and action == "mask")
+        rule = named(kind.name, label, selector, action, argument, optional=kind is PADDING and action == "mask")
         chosen[selector] = Learned(
             rule, _WHY[slot.presumed], tuple(dict.fromkeys(value[:100] for value in slot.values))[:3]
         )
@@ -108,7 +100,9 @@ def _earlier_rules(noise: Noise) -> list[Learned]:
     kept = []
     for one in noise.evidence.earlier:
         name, selector = type_name(one), one.rule.selector
-        if one.rule.action != "sort" and selector.classes and any(noise.narrowly_covered(selector, name) or ()):
+        # A mask that retains nothing is made anew, since it may be from before masks could.
+        is_current = one.rule.retention is not None or name in _RETAIN_NOTHING
+        if is_current and selector.classes and any(noise.narrowly_covered(selector, name) or ()):
             kept.append((one, name))
     for slot in noise.survey.slots:
         if not any(name == slot.kind.name and noise.reaches(one.rule.selector, slot) for one, name in kept):
@@ -119,10 +113,12 @@ def _earlier_rules(noise: Noise) -> list[Learned]:
 def _with_sorts(noise: Noise, learned: list[Learned]) -> list[Learned]:
     """Adds sorts, the innermost first, until the runs agree."""
     for _ in range(_SORT_PASSES):
-        captures = noise.evidence.under(learned)
+        captures = noise.evidence.under(one._replace(rule=one.rule._replace(retention=None)) for one in learned)
         if (difference := disagreement(captures)) is None:
             # One rule may have taken in all that another was made for.
-            return [one for one in learned if any(one.rule.id in capture.applied for capture in captures)]
+            fired = {rule_id for capture in captures for rule_id in capture.applied}
+            masks = tightened(noise, [one for one in learned if one.rule.id in fired])
+            return [*(one for one in noise.evidence.prepared if one.rule.id in fired), *masks]
         runs = by_class(captures)
         shuffles = Survey(runs, noise.evidence.reader, noise.as_text).shuffles
         deepest = max((shuffle.depth for shuffle in shuffles), default=0)
@@ -130,8 +126,9 @@ def _with_sorts(noise: Noise, learned: list[Learned]) -> list[Learned]:
         sorts: dict[str, Learned] = {}
         for shuffle in {shuffle.place: shuffle for shuffle in shuffles if shuffle.depth == deepest}.values():
             orders = tuple(dict.fromkeys(", ".join(run)[:100] for run in shuffle.runs))[:2]
-            for selector, grouping in sort_selectors(shuffle, runs):
-                rule = _named(shuffle.what, shuffle.place.label, selector, "sort", grouping)
+            is_alone = sum(other.place == shuffle.place for other in shuffles) == 1
+            for selector, grouping in sort_selectors(shuffle, runs, is_alone):
+                rule = named(shuffle.what, shuffle.place.label, selector, "sort", grouping)
                 sorts.setdefault(rule.id, Learned(rule, "The order differs between runs of one binary.", orders))
         if sorts.keys() <= known or len(learned) + len(sorts) > MOST_RULES:
             break
@@ -173,7 +170,7 @@ def _share_measurements(noises: Mapping[str, Noise], proposals: dict[str, list[L
                 readings.setdefault(one.rule, (one, set()))[1].update(seen)
     for cell_id, rules in steadied.items() if readings else ():
         evidence = noises[cell_id].evidence
-        left = evidence._replace(captures=evidence.captures[:1]).under(rules)[0].classes()
+        left = evidence._replace(captures=evidence.captures[:1], prepared=()).under(rules)[0].classes()
         earlier = {one.rule for one in evidence.earlier}
         for rule, (one, seen) in readings.items():
             values = covered(rule.selector, left).keys()
@@ -181,20 +178,42 @@ def _share_measurements(noises: Mapping[str, Noise], proposals: dict[str, list[L
                 rules[:] = in_order([*rules, one])
 
 
+def _prepared_noises(evidence: Evidence) -> Iterator[Noise | Refusal]:
+    """Each way to read the cell's runs, the likeliest first."""
+    for finder in (preparing.signed_tokens, preparing.redraws):
+        found = preparing.preparations(by_class(evidence.under(())), [finder])
+        evidence = evidence._replace(prepared=[*evidence.prepared, *found])
+    runs = by_class(evidence.under(()))
+    sorts = preparing.preparations(runs, [preparing.parameters, preparing.markup])
+    yield _noise(evidence, sorts)
+    if sorts:
+        yield _noise(evidence, [])
+    if lists := preparing.preparations(runs, [preparing.listed_words]):
+        yield _noise(evidence, [*sorts, *lists])
+
+
+def _noise(evidence: Evidence, sorts: list[Learned]) -> Noise | Refusal:
+    try:
+        return Noise(evidence._replace(prepared=[*evidence.prepared, *sorts]))
+    except Refusal as refusal:
+        return refusal
+
+
 def propose(cells: Mapping[str, Evidence]) -> dict[str, list[Learned] | str]:
     """For each cell its rules, or the cause for which it has none."""
     proposals: dict[str, list[Learned] | str] = {}
+    readings = {cell_id: _prepared_noises(evidence) for cell_id, evidence in cells.items()}
+    firsts = {cell_id: next(each) for cell_id, each in readings.items()}
+    pool = _Pool(noise for noise in firsts.values() if isinstance(noise, Noise))
     noises: dict[str, Noise] = {}
-    for cell_id, evidence in cells.items():
-        try:
-            noises[cell_id] = Noise(evidence)
-        except Refusal as refusal:
-            proposals[cell_id] = str(refusal)
-    pool = _Pool(noises.values())
-    for cell_id, noise in noises.items():
-        try:
-            proposals[cell_id] = in_order(_steadying(noise, pool))
-        except Refusal as refusal:
-            proposals[cell_id] = str(refusal)
+    for cell_id, first in firsts.items():
+        for noise in chain([first], readings[cell_id]):
+            try:
+                if isinstance(noise, Refusal):
+                    raise noise
+                proposals[cell_id], noises[cell_id] = in_order(_steadying(noise, pool)), noise
+                break
+            except Refusal as refusal:
+                proposals.setdefault(cell_id, str(refusal))
     _share_measurements(noises, proposals)
     return proposals

@@ -6,18 +6,22 @@ from typing import NamedTuple
 
 from shadow_oracle.config import locate, nodes
 from shadow_oracle.config.editing import yaml_text
-from shadow_oracle.config.rules import RULES_FILE
+from shadow_oracle.config.rules import RULES_FILE, to_rule, unstable_cells
 from shadow_oracle.config.schema import AnyJson
-from shadow_oracle.learn.evidence import PREFIX, Learned, in_order
+from shadow_oracle.learn.discretion import outline, withheld
+from shadow_oracle.learn.evidence import PREFIX, Learned, in_order, type_name
 from shadow_oracle.learn.tokens import literal
-from shadow_oracle.model import exactjson
+from shadow_oracle.model import exactjson, patterns
 from shadow_oracle.model.cell import Product
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.exactjson import Json
+from shadow_oracle.model.rule import Rule
+from shadow_oracle.model.rule_index import listed_ids
 from shadow_oracle.report.wording import visible
 
 FORMAT = 1
 _NAMED_CELLS = 8  # up to this many are always listed one by one
+_HARMLESS = ("timestamp", "epoch", "year", "duration", "size", "address", "padding")
 _HEADING = """\
 # Written by `shadow learn`, which rewrites it. Review it like code: what a rule covers is no longer compared.
 # To change a rule for good, move it to rules.yaml under an id of your own.
@@ -37,10 +41,19 @@ class Scoped(NamedTuple):
             "cells": self.pattern,
             **rule.selector.as_json(),
             rule.action: rule.argument,
+            **(rule.retention.as_json() if rule.retention else {}),
             "optional": rule.optional or None,
-            "samples": [visible(sample) for sample in self.learned.samples] or None,
+            "samples": self.samples() or None,
         }
         return {key: value for key, value in fields.items() if value is not None}
+
+    def samples(self) -> list[str]:
+        """Only those of times and amounts are given as they were seen. A bare number may be a one-time code."""
+        rule, seen = self.learned.rule, self.learned.samples
+        is_short = all(len(sample) < 4 or "." in sample for sample in seen)
+        if type_name(self.learned) in _HARMLESS or (type_name(self.learned) == "number" and is_short):
+            return list(map(visible, seen))
+        return list(dict.fromkeys(visible(withheld(each)) if rule.action == "sort" else outline(each) for each in seen))
 
 
 class LearnedFile(NamedTuple):
@@ -66,11 +79,12 @@ class LearnedFile(NamedTuple):
             if ids:
                 rules.append(before if before and before.cells == ids else Scoped(one, ids, cell_pattern(ids, corpus)))
         causes = {**self.unstable, **found}
-        unstable = {cell_id: cause for cell_id in corpus if isinstance(cause := causes.get(cell_id), str)}
-        for cell_id, cause in unstable.items():
-            # Only the examples in a cause change from one time to the next.
-            if self.unstable.get(cell_id, "").partition('"')[0] == cause.partition('"')[0]:
-                unstable[cell_id] = self.unstable[cell_id]
+        # A cause ends with examples, which may be secrets, and are different ones each time.
+        unstable = {
+            cell_id: withheld(cause.partition('"')[0].rstrip(": "))
+            for cell_id in corpus
+            if isinstance(cause := causes.get(cell_id), str)
+        }
         return self._replace(rules=rules, unstable=unstable)
 
     def text(self) -> str:
@@ -82,6 +96,7 @@ class LearnedFile(NamedTuple):
 
 
 def read_learned(product: Product) -> LearnedFile:
+    """As it is on disk now, which another run may have changed since the product was loaded."""
     folder = os.path.join(product.settings.data, "rules")
     path = locate.find(folder, "learned")
     if path is None:
@@ -92,20 +107,23 @@ def read_learned(product: Product) -> LearnedFile:
         raise ShadowError(
             f"{nodes.shown_path(path)} is in a format that this version cannot write; upgrade shadow-oracle"
         )
-    loaded = {rule.id: rule for rule in product.rules.own}
+    ids = {cell.id for cell in product.cells}
     rules, others = [], []
     for fields, written in zip(content.get("rules", ()), plain.get("rules") or (), strict=True):
-        rule = loaded[fields["id"]]
-        if not rule.id.startswith(PREFIX) or rule.action not in ("mask", "intern", "drop", "sort"):
+        rule = to_rule(fields)
+        if not rule.id.startswith(PREFIX) or rule.action not in ("mask", "intern", "drop", "sort", "decode"):
             others.append(written)
             continue
-        cells = tuple(sorted(cell.id for cell in product.cells if rule.applies_to(cell.id)))
+        cells = _in_scope(rule, ids)
         learned = Learned(rule._replace(cells=None), fields.get("why", ""), tuple(fields.get("samples", ())))
         rules.append(Scoped(learned, cells, fields.get("cells")))
-    ids = [entry if isinstance(entry, str) else entry["id"] for entry in content.get("unstable", ())]
-    return LearnedFile(
-        path, rules, {cell_id: product.rules.unstable[cell_id] for cell_id in ids}, plain.get("packs"), others
-    )
+    return LearnedFile(path, rules, unstable_cells(content), plain.get("packs"), others)
+
+
+def _in_scope(rule: Rule, ids: set[str]) -> tuple[str, ...]:
+    regex = "" if rule.cells is None else patterns.rule_scope(rule.cells, ids)
+    listed = listed_ids(regex)
+    return tuple(sorted(filter(patterns.compiled(regex).search, ids) if listed is None else ids.intersection(listed)))
 
 
 def cell_pattern(ids: Collection[str], corpus: Sequence[str]) -> str | None:

@@ -215,7 +215,7 @@ class Survey:
         steady = _agree(texts)
         if steady and (is_binary(texts[0]) or not self._reader.may_presume(f"{place.label} {texts[0]}")):
             return
-        if any(map(is_binary, texts)):
+        if any(map(is_binary, texts)) and not _binary_parts_agree(texts):
             raise Refusal(f"{place}: bytes that are not text change")
         runs = [records_of(text.removesuffix("\n"), not (self._as_text or place.in_document)) for text in texts]
         if len({text.endswith("\n") for text in texts}) > 1:
@@ -246,7 +246,7 @@ class Survey:
     ) -> None:
         steady = len(set(map(unnumbered, lines))) == 1
         too_long = max(map(len, lines)) > LONGEST_LINE
-        if steady and (too_long or not self._reader.may_presume(f"{place.label} {lines[0]}")):
+        if steady and (too_long or is_binary(lines[0]) or not self._reader.may_presume(f"{place.label} {lines[0]}")):
             return
         if too_long or len(self.slots) > MOST_TOKENS:
             raise Refusal(
@@ -267,6 +267,14 @@ class Survey:
                     raise Refusal(f"{place}: a flag changes: {_examples(lines)}")
         if _are_permuted(moved):
             raise Refusal(f"{place}: values change places within a line: {_examples(lines)}")
+
+
+def _binary_parts_agree(texts: Sequence[str]) -> bool:
+    """Of a multipart body, whose boundary lines and text parts are read like any other lines."""
+    if not all(text.lstrip("\r\n").startswith("--") for text in texts):
+        return False
+    parts = [text.split(text.lstrip("\r\n").partition("\n")[0].rstrip("\r")) for text in texts]
+    return _agree([[part.partition("\r\n\r\n")[2] for part in run if is_binary(part)] for run in parts])
 
 
 def _are_permuted(tokens: Sequence[tuple[str, ...]]) -> bool:

@@ -23,6 +23,11 @@ class TokenType(NamedTuple):
 
 # Room that a value of changing width takes from its line: spaces, or the dashes of a ruled line.
 PADDING = TokenType("padding", "padding")
+# These never move between runs on one machine. They are known by being equal to what the machine says.
+_NAME = r"[A-Za-z0-9_](?:[\w.-]*\w)?"
+HOST = TokenType("host", "fixed", _NAME, argument="<HOST>")
+USER = TokenType("user", "fixed", _NAME, argument="<USER>")
+YEAR = TokenType("year", "fixed", r"(?:19|2[01])\d\d", argument="<YEAR>")
 
 
 @cache

@@ -33,7 +33,7 @@ types:
     find: '(?:{weekday},? {1,2})?(?:(?:{date}|{short-date})(?:T|,? {1,2}|[_:-]| at | - ){time}(?: {year}(?!\d){zone}?)?|{date}(?:[T_.-]?| at ){file-time}|(?:{date} )?{hour}[-._]{sixty}[-._]{sixty}(?![-._]\d)|{packed-date}[T_-]?{hour}{sixty}|{time}(?:,? (?:{weekday},? )?{date})?|{date}(?:,? {weekday}\b)?)(?!\d)'
   - {name: epoch, form: epoch, mask: <EPOCH>, find: '[12]\d{9}(?:\d{3}){0,3}(?:\.\d+)?(?!\d)'}
   - {name: address, form: address, intern: ADDRESS, find: '0[xX][0-9a-fA-F]+{word-end}'}
-  # A signed token is noise only from its first part that moves.
+  # A JWT is opened before this. Any other signed token is noise only from its first part that moves.
   - {name: jwt, form: dotted, intern: JWT, find: 'eyJ[\w-]+\.[\w-]+\.[\w-]+'}
   - {name: jwt, form: dotted, intern: JWT, after: 'eyJ[\w-]+\.(?:[\w-]+\.)?\Z', find: '[\w-]+(?:\.[\w-]+)?'}
   - {name: mac, form: fixed, intern: MAC, find: '[0-9a-fA-F]{2}(?::[0-9a-fA-F]{2}){5,}'}
@@ -61,6 +61,24 @@ cues:
   measured: '(?i)(?:took|elapsed|duration|latency|time|ms|millis|micros|nanos|secs?|seconds)\W{0,4}\Z'
   # A duration that was surely measured, even if no run saw it move.
   timed: '(?i)(?:\btook|elapsed(?:[ _]?\w+)?|\breal|\buser|\bsys|\b(?:ran|done|finished|completed?|passed|failed|built)\b.* in)\W{0,4}\Z'
+  # A duration that was chosen, and that moves with no clock.
+  setting: '(?i)(?:delay|timeout|limit|interval|retry|ttl|backoff|every|max|min|after|budget|threshold)\w*\W{0,4}\Z'
+  # A bare number that is the time that something took, in some unit.
+  elapsed: '(?:took|elapsed|duration|latency|time|\breal|\bsys|\bcpu|\brtt?\b|\bwall)\w*(?:\{.*\})?\W{0,4}\Z'
+  # A number for each second, by the words before it or after it.
+  rate: '(?:(?<![a-z])(?:rate|speed|throughput|[rqtf]ps|ops)|per[ _]?sec(?:ond)?)(?![a-z])\w*\W{0,4}\Z'
+  per-second: ' ?[A-Za-z]*(?: ?/ ?s(?:ec(?:ond)?)?\b| ?per sec|bps\b)'
+  # An amount of the product's own.
+  quantity: '(?i)(?:rows|count|total|size|bytes|[km]b|rss|mem|items|written|balance|amount|score)\w*\W{0,4}\Z'
+  # A number that may be how often something was done.
+  count: '(?i)(?:count|counter|total|hits|requests|visits|orders|runs|calls)\w*\W{0,4}\Z'
+  # An amount that belongs to the machine, and is quite another on the next.
+  ambient: '(?i)(?:uptime|\bup|free|avail|load|inode|\bino|\bfd|monotonic|hrtime|ticks|\bage|idle|lru)\w*\W{0,4}\Z'
+  # A number that is drawn at random.
+  drawn: '(?i)(?:nonce|seed|otp|pin|code|token|salt|secret)\W{0,4}\Z'
+  # A host's or a user's name that is also an ordinary word, and what has to stand before or after it then.
+  common-name: '(?i)(?:root|user|test|admin|app|build|node|runner|ubuntu|debian|localhost|server|host|dev|main|.{1,3})\Z'
+  before-name: '(?i)(?:(?:user|host|owner|login|author|node|machine)(?:[ _-]?name)?\W{0,4}|\b(?:by|as|on) |\d\(|@|[r-][w-][xst-]\S? +(?:\d+ +)?(?:\w+[ /]+)?|\A ?)\Z'
   # A line that is worth more runs, since it may hold a duration.
   timing: '(?i)took|elapsed|duration|latency|\d ?(?:[nuµμm]?s|m?sec(?:ond)?s?)\b'
   # The steady start of a generated name.

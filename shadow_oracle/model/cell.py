@@ -9,6 +9,7 @@ from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.observations import BODY_WEIGHT
 from shadow_oracle.model.register import Register
 from shadow_oracle.model.rule import Rule
+from shadow_oracle.model.rule_index import index_of
 from shadow_oracle.model.settings import Settings, StagedFile
 
 
@@ -89,7 +90,7 @@ class RuleSet(NamedTuple):
     def of(self, cell: Cell) -> tuple[Rule, ...]:
         """The rules in a cell's scope, the harness's own aside."""
         keep = cell.options.keep
-        in_scope = (rule for rule in (*self.own, *cell.rules) if rule.applies_to(cell.id))
+        in_scope = (*index_of(self.own).of(cell.id), *(rule for rule in cell.rules if rule.applies_to(cell.id)))
         return tuple(rule for rule in in_scope if not is_kept(rule.id, keep))
 
     def all_of(self, cell: Cell) -> tuple[Rule, ...]:

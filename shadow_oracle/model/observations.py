@@ -78,6 +78,7 @@ _TABLE = (
     Observation(
         "service.exit", ruled_by_default=False, observer="shadow_oracle.observe.service_exit", since=2, is_optional=True
     ),
+    Observation("clock", is_captured=False, observer="shadow_oracle.observe.clock", is_compared=False),
     Observation("norm.rules", 1, item="rule", has_named_items=True, is_captured=False),
 )
 OBSERVATIONS = {observation.name: observation for observation in _TABLE}

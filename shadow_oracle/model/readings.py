@@ -8,16 +8,19 @@ Stored recordings hold this text, so its form is part of the recording format.
 """
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from shadow_oracle.model.exactjson import Json
 
-READING = re.compile(r"<(?P<label>[\w-]+):~(?P<reading>[^<>\n]*)>")
+_NUMBER = r"[-+]?\d+(?:\.\d+)?(?:e[-+]\d+)?"
+# Only what `Reading.parse` takes, since a program may print anything.
+READING = re.compile(rf"<(?P<label>[\w-]+):~(?P<reading>[^<>;\n]*(?:;[a-z]+={_NUMBER})*(?:;text=[^<>;=\n]*)?)>")
 NOW, UNKNOWN, OWN_NAME, OTHER_NAME = "now", "unknown", "own", "other"
 SECONDS = {"y": 365 * 86400, "d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 BYTES = {"TB": 1e12, "GB": 1e9, "MB": 1e6, "kB": 1e3, "B": 1}
-_VALUE = re.compile(r"([-+]?[\d.]+(?:e[-+]\d+)?)([A-Za-z]*)")
+_VALUE = re.compile(rf"({_NUMBER})([A-Za-z]*)")
 
 
 class Reading(NamedTuple):
@@ -41,7 +44,7 @@ class Reading(NamedTuple):
 
     @staticmethod
     def parse(written: str) -> "Reading":
-        """From what follows the tilde. Raises `ValueError` if that is no reading."""
+        """From the group `reading` of a match of `READING`."""
         values, *rest = written.split(";")
         fields = dict(field.split("=") for field in rest)
         within, floor, step, took, pace = (
@@ -60,6 +63,11 @@ def quantity(value: str) -> float | None:
     return float(found[1]) * (SECONDS.get(found[2]) or BYTES.get(found[2]) or 1)
 
 
+def labels_of(tolerances: Iterable[Json]) -> set[str]:
+    """Of the placeholders that hold readings. Any other that looks so is the product's own text."""
+    return {str(entry["readings"]) for entry in tolerances if "readings" in entry}
+
+
 def bare(text: str) -> str:
     """With each placeholder as it would be without its reading."""
     return READING.sub(r"<\g<label>>", text) if ":~" in text else text
@@ -74,7 +82,7 @@ def quantities(text: str) -> list[float]:
 def without_amounts(value: Json) -> Json:
     """For a fingerprint. A difference in magnitude shows its amounts, which are not the same in any two runs."""
     if isinstance(value, str):
-        return re.sub(r"(<[\w-]+:~)[^<>,\n]*", r"\1", value) if ":~" in value else value
+        return re.sub(r"(<[\w-]+:~)-?\d[\w.+]*(?=[>,])", r"\1", value) if ":~" in value else value
     if isinstance(value, list):
         return [without_amounts(item) for item in value]
     if isinstance(value, dict):

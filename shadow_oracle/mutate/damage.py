@@ -10,9 +10,10 @@ from shadow_oracle.model.exactjson import Json, is_number
 from shadow_oracle.model.observations import STRUCTURE_KEYS, declared
 from shadow_oracle.model.rule import Rule
 from shadow_oracle.model.text import lines
+from shadow_oracle.mutate.regressions import regressions
 from shadow_oracle.mutate.sites import Site, is_digest
 from shadow_oracle.normalize import blocks
-from shadow_oracle.normalize.actions import Shared, Sort
+from shadow_oracle.normalize.actions import InlineSort, Shared, Sort
 
 STRANGER = "mutant"  # an ordinary word, which no rule for a typed value has reason to take
 _TOKENS = r"(?P<number>(?P<digits>[0-9]+(?:\.[0-9]+)?)(?:[eE][-+]?[0-9]+)?)|(?P<word>[^\W0-9_]+)"
@@ -82,6 +83,14 @@ def tenfold(site: Site, number: re.Match[str]) -> Mutation:
 def nudged(site: Site, number: re.Match[str]) -> Mutation:
     end = number.end("digits")
     return _spliced(site, "fraction", end, end, ("." if "." not in number["digits"] else "") + "0" * 17 + "1")
+
+
+def regressed(site: Site, start: int, end: int) -> Iterator[Mutation]:
+    """A masked value with another meaning in the same shape."""
+    text = text_of(site) or ""
+    for kind, new in regressions(text[start:end]):
+        if isinstance(site.value, str) or exactjson.is_number_text(text[:start] + new + text[end:]):
+            yield _spliced(site, kind, start, end, new, Worth.LAYOUT)
 
 
 def doubled(site: Site, at: int) -> Mutation:
@@ -162,6 +171,9 @@ class _Reverse(Sort):
             return in_order
         texts = [item if isinstance(item, str) else exactjson.dumps(item, sort=True) for item in items]
         slots = [index for index, text in enumerate(texts) if self.regex is None or self.regex.search(text)]
+        if isinstance(self.rule.argument, dict) and "blocks" not in self.rule.argument:
+            swaps = ([*items[:at], items[at + 1], items[at], *items[at + 2 :]] for at in range(len(items[:50]) - 1))
+            return next((each for each in swaps if each != items and Sort.ordered(self, each) == items), items)
         if self.rule.argument is not True:
             lines = iter(blocks.rearranged([texts[at] for at in slots], self.rule.argument, lambda found: found[::-1]))
             moving = set(slots)
@@ -170,9 +182,14 @@ class _Reverse(Sort):
         return [items[moved.get(index, index)] for index in range(len(items))]
 
 
+class _ReverseInline(InlineSort):
+    def arranged(self, pieces: list[str]) -> list[str]:
+        return sorted(pieces, key=self.key, reverse=super().arranged(pieces) == pieces)
+
+
 def reordered(name: str, value: Json, rule: Rule) -> Mutation | None:
     """What a `sort` rule sorts, in another order."""
-    editor = _Reverse(rule, Shared((), {}, {}))
+    editor = (_ReverseInline if rule.sorts_inline else _Reverse)(rule, Shared((), {}, {}))
     moved = places.edit(name, value, editor.selector, editor)
     path = pointer.child("", rule.selector.header) if rule.selector.header else rule.selector.pointer or ""
     return None if exactjson.same(moved, value) else Mutation("order", moved, Worth.LAYOUT, path)

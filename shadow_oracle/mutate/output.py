@@ -8,6 +8,7 @@ from shadow_oracle.disk import replace_file
 from shadow_oracle.model import exactjson
 from shadow_oracle.model.errors import ShadowError, listing
 from shadow_oracle.mutate.findings import CellFinding, Findings, MutantFinding
+from shadow_oracle.mutate.regressions import RETAINED_BY
 from shadow_oracle.mutate.trial import Blind
 from shadow_oracle.report.wording import plural, side_name, visible
 from shadow_oracle.store.recording import is_recording
@@ -86,3 +87,5 @@ def _narrow_places(findings: Findings) -> Iterator[str]:
             filter(None, (cell_id, place.class_, place.path, (f"line {place.line}" if place.line else "")))
         )
         yield f"  {culprit}: {where}" + (f", and {len(found) - 1} more" if len(found) > 1 else "")
+        if missed := sorted({place.mutation for _, place in found} & RETAINED_BY.keys()):
+            yield "    it lets through: " + "; ".join(f"{kind} (`{RETAINED_BY[kind]}` would not)" for kind in missed)

@@ -23,6 +23,7 @@ from shadow_oracle.mutate.damage import STRANGER, Mutation, Worth
 from shadow_oracle.mutate.reach import Stretch, beyond, reach
 from shadow_oracle.mutate.sites import Anatomy, Site
 from shadow_oracle.mutate.trial import Blind, Trial
+from shadow_oracle.normalize import jwt
 
 PLACES = 20  # tried per class for each rule, for the entries, and in each search for a proof
 PLACES_WHEN_LARGE = 3
@@ -126,8 +127,18 @@ class _Search:
             if mutation := damage.reordered(self.name, value, rule):
                 self.caught(mutation, rule)
             return []
+        if rule.action == "decode":
+            tokens = reach(self.name, value, leaves, rule._replace(selector=rule.selector._replace(match=jwt.TOKEN)))
+            for number, start, end in self.sample(tokens):
+                for mutation in damage.regressed(leaves[number], start, end):
+                    self.caught(mutation)
+            return tokens
         stretches = reach(self.name, value, leaves, rule)
         for number, start, end in self.sample(stretches):
+            # These come first, so that a place is reported with the worst that it lets through.
+            if rule.action in ("mask", "intern"):
+                for mutation in damage.regressed(leaves[number], start, end):
+                    self.caught(mutation, rule)
             for mutation in islice(self.gentle(rule, leaves[number], start, end), _TOKENS_PER_PLACE):
                 if not self.caught(mutation, rule):
                     break

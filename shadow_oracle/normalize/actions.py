@@ -37,6 +37,7 @@ class Shared:
         self.kinds = kinds  # of each generated value
         self.generated = generated
         self.interned: dict[str, dict[str, int]] = {}
+        self.random_ids: set[str] = set()  # what the rules with `retain: randomness` replaced
 
     @cached_property
     def placeholder(self) -> re.Pattern[str]:
@@ -84,7 +85,7 @@ class Action:
             return None
         from shadow_oracle.normalize.retaining import Retainer
 
-        return Retainer(self.rule.retention, self.rule.label, self.shared.measured)
+        return Retainer(self.rule.retention, self.rule.label, self.shared.measured, self.shared.random_ids)
 
     def replacement(self, text: str) -> str | None:
         """None leaves the text alone."""

@@ -35,6 +35,14 @@ def normalize(capture: Capture, rules: Sequence[Rule]) -> Capture:
     )
 
 
+def random_ids(capture: Capture, rules: Sequence[Rule]) -> set[str]:
+    """The values in a raw capture that its rules expect to be different in every run."""
+    found: set[str] = set()
+    content = with_contents(capture, rules)[0] if any(rule.action == "read" for rule in rules) else capture
+    _rewritten(content, [rule for rule in rules if rule.action != "read"], found)
+    return found
+
+
 def with_contents(capture: Capture, rules: Sequence[Rule]) -> tuple[Capture, tuple[str, ...]]:
     """The capture under the `read` rules alone, and the ids of those that read something."""
     from shadow_oracle.readers.captures import read_capture
@@ -45,7 +53,7 @@ def with_contents(capture: Capture, rules: Sequence[Rule]) -> tuple[Capture, tup
         raise ShadowError(problem.detail) from None
 
 
-def _rewritten(capture: Capture, rules: Sequence[Rule]) -> Capture:
+def _rewritten(capture: Capture, rules: Sequence[Rule], random: set[str] | None = None) -> Capture:
     values = _Values(capture.classes())
     fired = [rule for rule in rules if rule.action == "decode" and values.apply(rule, Shared((), {}, {}))]
     all_text = values.all_text()
@@ -57,6 +65,8 @@ def _rewritten(capture: Capture, rules: Sequence[Rule]) -> Capture:
     shared = Shared(rules, spellings_found, capture.draws, capture.measured)
     steps = sorted(((phase, rule) for rule in active for phase in _phases(rule)), key=lambda step: step[0])
     fired += [rule for phase, rule in steps if phase <= _SORT and values.apply(rule, shared)]
+    if random is not None:
+        random.update(shared.random_ids)
     if shared.interned:
         values = _Values(renumber(values.by_class, shared))
     fired += [rule for phase, rule in steps if phase > _SORT and values.apply(rule, shared)]

@@ -14,7 +14,7 @@ _AS_IS = " !#$&()*+,-./:;=?@[]^_`{|}~"
 def opened(token: str) -> str | None:
     """None if it is no JWT. The text has no double quote or backslash, so it can stand inside printed JSON."""
     try:
-        header, claims, signature = map(_decoded, token.split("."))
+        header, claims, signature = map(decoded, token.split("."))
         parts = [exactjson.loads(part.decode()) for part in (header, claims)]
     except ValueError:
         return None
@@ -25,7 +25,7 @@ def opened(token: str) -> str | None:
     return f"JWT({_members(parts[0])}; {_members(parts[1])}; signature: {signed})"
 
 
-def _decoded(part: str) -> bytes:
+def decoded(part: str) -> bytes:
     return base64.b64decode(part + "=" * (-len(part) % 4), b"-_", validate=True)
 
 

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 
 from shadow_oracle.model.clock import CONSTANT_IDS, Clock, clock_of
 from shadow_oracle.model.exactjson import Json
-from shadow_oracle.model.readings import NOW, OTHER_NAME, OWN_NAME, UNKNOWN, Reading
+from shadow_oracle.model.readings import OTHER_NAME, OWN_NAME, UNKNOWN, Reading
 from shadow_oracle.model.rule import RATE, Retention
 from shadow_oracle.normalize import times
 from shadow_oracle.normalize.amounts import amount_of
@@ -23,7 +23,9 @@ _SOME_DAY = 1.8e9  # stands in for a clock that was not measured, to tell whethe
 
 
 class Retainer:
-    def __init__(self, retention: Retention, label: str, measured: Mapping[str, Json]) -> None:
+    def __init__(self, retention: Retention, label: str, measured: Mapping[str, Json], random_ids: set[str]) -> None:
+        """Each value that should be random is added to `random_ids`."""
+        self._random_ids = random_ids
         self._retention, self._aspects, self._label = retention, retention.aspects, label
         self._clock = clock_of(measured)
         self._constant = frozenset(measured.get(CONSTANT_IDS, ()))
@@ -48,8 +50,10 @@ class Retainer:
         if "time" in aspects or "validity" in aspects:
             meanings = times.instants(text, clock.started if clock else _SOME_DAY) if len(text) < _LONGEST else []
             return "invalid" if not meanings else self._time(text, meanings) if "time" in aspects else None
-        if "randomness" in aspects and (is_nil(text) or text in self._constant):
-            return "nil" if is_nil(text) else "constant"
+        if "randomness" in aspects:
+            if is_nil(text) or text in self._constant:
+                return "nil" if is_nil(text) else "constant"
+            self._random_ids.add(text)
         return self._amount(text) if {"sign", "zero", "magnitude"}.intersection(aspects) else None
 
     def _time(self, text: str, meanings: list[times.Instant]) -> Reading:
@@ -59,8 +63,6 @@ class Retainer:
             return Reading((UNKNOWN,))
         found = [times.distances(instant, self._clock) for instant in meanings]
         values = tuple(dict.fromkeys(distance.rounded() for each in found for distance in each))
-        if any(own.rounded() == NOW for own, *_ in found):
-            values = (NOW,)
         slack = (self._retention.within or 0) + (math.ceil(self._clock.seconds) if self._clock.seconds > _BRIEF else 0)
         return Reading(values, within=slack or None, text=spelling)
 

@@ -38,7 +38,8 @@ _ZONES = {
         13: "NZDT",
     }.items()
 }
-_EPOCH = re.compile(r"(-?\d{1,3}|\d{5}|\d{7}|\d{9,10}(?=(?:\d{3}){0,3}(?:\.|$)))((?:\d{3}){0,3})(\.\d+)?")
+# Seconds down to billionths of them. Four, six and eight digits are a year, a time and a date.
+_EPOCH = re.compile(r"(?:(\d{10})(?:\d{3}){0,3}|(-?\d{1,3}|\d{5}|\d{7}|\d{9}))(?:\.\d+)?")
 _TIME = re.compile(r"(?<!\d)(\d\d?):(\d\d?)(?::(\d\d?))?(?!\d)(?:\.\d+|[,:](?:\d{3})+)?(?:\s?([AaPp])[Mm]\b)?")
 _OFFSET = re.compile(r"^\s?(?:UTC|GMT)?([+-])(\d\d):?(\d\d)?(?!\d)")
 _JUST_BEFORE = 2  # seconds by which a cached or rounded clock may miss the cell
@@ -102,7 +103,7 @@ def instants(text: str, now: float) -> list[Instant]:
     if re.fullmatch(r"\d{4}", text):
         return [Instant(day * DAY, YEAR, None) for day in _days([(int(text), 7, 1)])]
     if epoch := _EPOCH.fullmatch(text):
-        return [Instant(int(epoch[1]), 1)]
+        return [Instant(int(epoch[1] or epoch[2]), 1)]
     zone = next((int(hours * 3600) for hours, names in _ZONES.items() if set(names) & set(_capitals(text))), None)
     if time := _TIME.search(text):
         after = text[time.end() :]

@@ -1,5 +1,7 @@
 """The views `counters` and `prometheus`: the change of each number."""
 
+import time
+from collections.abc import Mapping
 from decimal import Decimal
 from functools import reduce
 
@@ -11,6 +13,8 @@ from shadow_oracle.observe import views
 from shadow_oracle.observe.probes import TOO_MUCH, Probe
 from shadow_oracle.observe.views import EXACT, Numbers, Path
 from shadow_oracle.wire import prometheus
+
+_RECENT_SECONDS = 600
 
 
 class Counters(Probe):
@@ -53,7 +57,17 @@ class Counters(Probe):
         before = dict(self._before)
         for path, step in self._footprint.items():
             before[path] = EXACT.fma(step, self._reads, before.get(path, Decimal(0)))
-        return views.nested(views.changes(before, self.latest or {}))
+        changes = views.changes(before, self.latest or {})
+        if self.spec.view == "prometheus":
+            self._note_creation_times(changes)
+        return views.nested(changes)
+
+    def _note_creation_times(self, changes: Mapping[Path, Decimal | str]) -> None:
+        """In OpenMetrics, NAME_created is when the series began. It is masked like the other values of this run."""
+        for (series,), change in changes.items():
+            is_time = series.partition("{")[0].endswith("_created") and isinstance(change, Decimal)
+            if is_time and abs(float(change) - time.time()) < _RECENT_SECONDS:
+                self.service.context.site.generated_values[views.spelled(Decimal(change))] = "created"
 
     def advance(self) -> None:
         self._before, self._reads = self.latest or {}, 0

@@ -43,7 +43,8 @@ class Context:
         self.counts: dict[str, int] = {}
         self.service = cast(RunningService, None)  # set for a cell that has one, which a driver asks for with SERVICE
         self.mock: Any = None  # the mock upstream, if the cell uses it
-        self.deadline = time.monotonic() + cell.timeout
+        self.started = time.monotonic()
+        self.deadline = self.started + cell.timeout
         self.remarks: list[Remark] = []
         self.left_running: list[Child] = []  # the last command, if some of what it started outlived it
         self.changed_files: Mapping[str, Json] = {}  # `effects.files`, for the observers

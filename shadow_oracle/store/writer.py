@@ -57,9 +57,12 @@ class RecordingWriter(Staging):
         counts, remarks = tuple(sorted(capture.counts.items())), row.remarks + capture.remarks()
         return Row(*row[:5], checksum(data), capture.applied, counts, tuple(dict.fromkeys(remarks)))
 
-    def read_cell(self, cell_id: str) -> Capture:
-        with open(f"{self.path}/cells/{cellfile.file_name(cell_id)}", "rb") as file:
+    def read_cell(self, cell_id: str, folder: str = "cells") -> Capture:
+        with open(f"{self.path}/{folder}/{cellfile.file_name(cell_id)}", "rb") as file:
             return cellfile.from_bytes(file.read())[1]
+
+    def read_raw(self, cell_id: str) -> Capture:
+        return self.read_cell(cell_id, "raw")
 
     def discard_cell(self, cell_id: str) -> None:
         for folder in ("cells", "raw"):

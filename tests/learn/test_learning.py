@@ -47,7 +47,7 @@ def ruled(product):
 
 def test_from_nothing_to_a_gate(project):
     old = project.program("old", 'echo "$(date +%H:%M:%S) [$$] $(wc -l < "$1") lines"')
-    same = project.program("same", 'echo "23:59:59 [7$$] $(wc -l < "$1") lines"')
+    same = project.program("same", 'echo "$(date +%T) [7$$] $(wc -l < "$1") lines"')
     broken = project.program("broken", 'echo "$(date +%H:%M:)%S [$$] $(wc -l < "$1") lines"')
     project.write("in.txt", "a\nb\n")
     project.shadow("init").exits(0)
@@ -74,8 +74,12 @@ def test_a_change_in_the_form_of_noise_can_be_learned_and_accepted(project, gold
 
 
 def test_a_noisy_binary_file_is_named_with_its_cure(project):
-    tool = with_cells(project, "cache", tool="mkdir ~/.cache; (head -c 40 /dev/zero; echo $$) >~/.cache/x")
-    project.shadow("learn", "--bin", tool, "--runs", 2).exits(1, "effects.files ~/.cache/x content", "`ignore_files`")
+    write = 'mkdir ~/.cache; (head -c 40 /dev/zero; echo $$) >~/.cache/x; [ "$1" = silent ] || echo done'
+    tool = with_cells(project, "cache", "silent", tool=write)
+    said = project.shadow("learn", "--bin", tool, "--runs", 2).exits(1, "effects.files ~/.cache/x content").text
+    of_cache, of_silent = said.split("UNSTABLE")[1:]
+    assert "`ignore_files`" in of_cache
+    assert "`ignore_files`" not in of_silent, "without its only output, the cell would check nothing"
 
 
 def test_a_clock_in_whole_seconds_is_seen_in_two_quick_runs_and_nothing_is_written_unasked(project):

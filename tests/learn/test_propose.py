@@ -2,76 +2,16 @@
 
 import base64
 import json
-import random
 import string
-import uuid
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 import pytest
 
-from shadow_oracle.config.rules import harness_rules, pack
-from shadow_oracle.learn.clocks import Window
-from shadow_oracle.learn.evidence import Evidence, disagreement
-from shadow_oracle.learn.lines import Reader
+from shadow_oracle.config.rules import pack
 from shadow_oracle.learn.propose import propose
 from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.rule import Rule, Selector
-from shadow_oracle.normalize.engine import normalize
-
-TODAY = datetime(2031, 10, 24, 10, 17, 12, tzinfo=UTC)
-BASE62 = string.ascii_letters + string.digits
-
-
-class World(random.Random):
-    """One run's draws. Later runs come at any time of any year, and their numbers have other lengths."""
-
-    def __init__(self, seed, later=False):
-        super().__init__(seed)
-        self.later = later
-        self.now = TODAY + timedelta(seconds=self.uniform(0, 2e8 if later else 3))
-        self.pid = self.randrange(100, 10 ** self.randint(3, 6)) if later else self.randrange(20000, 30000)
-
-    def at(self, layout):
-        return self.now.strftime(layout)
-
-    def text(self, alphabet, length):
-        return "".join(self.choices(alphabet, k=length))
-
-    def hex(self, length):
-        return self.text("0123456789abcdef", length)
-
-    def uuid(self):
-        return str(uuid.UUID(int=self.getrandbits(128), version=4))
-
-    def mixed(self, items):
-        return self.sample(list(items), len(items))
-
-    def go_duration(self):
-        units = ["ms", "µs", "s"] if self.later else ["ms"]
-        return f"{self.uniform(1, 999):.3f}{self.choice(units)}"
-
-
-def captured(output):
-    return (output if isinstance(output, Capture) else Capture(status=0, body=output)).tidied()
-
-
-def evidence(captures, own=()):
-    window = Window(TODAY.timestamp(), TODAY.timestamp() + 3)
-    return Evidence(captures, lambda raw, rules: normalize(raw, [*harness_rules(), *rules, *own]), Reader(window, ""))
-
-
-def runs(program, count=12, seed=0):
-    return [captured(program(World(seed * 1000 + run))) for run in range(count)]
-
-
-def learned(program, own=(), seed=0):
-    return propose({"cell": evidence(runs(program, seed=seed), own)})["cell"]
-
-
-def difference(rules, golden, *candidates, own=()):
-    assert not isinstance(rules, str), rules
-    return disagreement(evidence([captured(one) for one in (golden, *candidates)], own).under(rules))
-
+from worlds import BASE62, World, captured, difference, evidence, learned, runs
 
 LAYOUTS = [
     "%Y-%m-%dT%H:%M:%SZ",
@@ -126,15 +66,17 @@ TOKENS = {
     "float": lambda w: repr(w.random()),
     "signed": lambda w: str(w.randint(-(10**9), 10**9)),
     "grouped": lambda w: f"{w.pid:,} rows",
-    "ms": lambda w: f"{w.pid}ms",
-    "seconds": lambda w: f"{w.pid / 1e6:.4f} s",
-    "spelled": lambda w: f"{w.pid / 1e6:.4f} seconds",
+    "ms": lambda w: f"{w.spent(1e-3)}ms",
+    "seconds": lambda w: f"{w.spent(1e-6) / 1e6:.4f} s",
+    "spelled": lambda w: f"{w.spent(1e-6) / 1e6:.4f} seconds",
     "scaled": lambda w: w.go_duration(),
     "any unit": lambda w: w.choice(["3h", "12m", "5s", "1h2m", "998ms", "1.5s"]),
-    "any spelled unit": lambda w: f"{w.pid} {w.choice(['ms', 'seconds', 'minutes'])}",
-    "time(1)": lambda w: f"{w.pid % 7 * w.later}m{w.pid % 1000 / 1000:.3f}s",
-    "timedelta": lambda w: str(timedelta(microseconds=w.pid)),
-    "size": lambda w: f"{w.uniform(1, 999):.1f} {w.choice(['KiB', 'MiB'] if w.later else ['KiB'])}/s",
+    "any spelled unit": lambda w: f"{w.randint(20, 90)} {w.choice(['ms', 'seconds', 'minutes'])}",
+    "time(1)": lambda w: f"{w.elapsed(w.pid % 7 * w.later * 60) // 60}m{w.pid % 1000 / 1000:.3f}s",
+    "timedelta": lambda w: str(timedelta(microseconds=w.spent(1e-6))),
+    "size": lambda w: (
+        f"{w.uniform(1, 999):.1f} KiB/s" if w.random() < 0.5 or not w.later else f"{w.uniform(1, 9):.1f} MiB/s"
+    ),
     "uuid": lambda w: w.uuid(),
     "hex6": lambda w: w.hex(6),
     "hex32": lambda w: w.hex(32),
@@ -172,11 +114,18 @@ def test_a_token_holds_tomorrow_and_still_catches_a_change(name):
     for seed, (where, setting) in enumerate(SETTINGS.items()):
         if name == "grouped" and where not in ("labelled", "JSON body"):
             continue  # without a space before it, the comma may as well part two columns
-        rules = learned(lambda w, setting=setting: setting(token(w), 4242), seed=seed)
-        golden = setting(token(World(-1)), 4242)
-        later = [setting(token(World(run, later=True)), 4242) for run in range(25)]
+
+        def program(w, setting=setting):
+            return setting(token(w), 4242)
+
+        rules = learned(program, seed=seed)
+        golden = World(-1).ran(program)
+        later = [World(run, later=True).ran(program) for run in range(25)]
         assert difference(rules, golden, *later) is None, (where, rules)
-        assert difference(rules, golden, setting(token(World(-2)), 4243)), (where, rules)
+        assert difference(rules, golden, World(-2).ran(lambda w, setting=setting: setting(token(w), 4243))), (
+            where,
+            rules,
+        )
         for broken in ("%N", "", "error: no clock", "NaN"):
             assert difference(rules, golden, setting(broken, 4242)), (where, broken, rules)
 
@@ -258,9 +207,15 @@ PROGRAMS = {
         lambda w: f"a {w.pid} end\n{w.pid + 1} end\n",
         lambda w: f"b {w.pid} end\n{w.pid + 1} end\n",
     ),
-    "a steady duration": (lambda w: f"took {w.pid}ms, limit 500ms\n", lambda w: f"took {w.pid}ms, limit 600ms\n"),
-    "a unit": (lambda w: f"took {w.pid}ms\n", lambda w: f"took {w.pid}s\n"),
-    "a timing too short to move": (lambda w: f"Ran 2 in {w.pid / 1000 * w.later:.3f}s", lambda w: "Ran 3 in 0.000s"),
+    "a steady duration": (
+        lambda w: f"took {w.spent(1e-3)}ms, limit 500ms\n",
+        lambda w: f"took {w.pid}ms, limit 600ms\n",
+    ),
+    "a unit": (lambda w: f"took {w.spent(1e-3)}ms\n", lambda w: f"took {w.pid}s\n"),
+    "a timing too short to move": (
+        lambda w: f"Ran 2 in {w.later and w.spent(1e-3) / 1000:.3f}s",
+        lambda w: "Ran 3 in 0.000s",
+    ),
     "a time's format": (lambda w: w.at("%Y-%m-%dT%H:%M:%SZ"), lambda w: w.at("%Y-%m-%d %H:%M:%S")),
     "an epoch's unit": (lambda w: f"t={w.now.timestamp():.0f}", lambda w: f"t={w.now.timestamp() * 1000:.0f}"),
     "an id's length": (lambda w: w.hex(32), lambda w: w.hex(31)),
@@ -331,11 +286,11 @@ def test_noise_passes_and_the_change_beside_it_fails(name):
     program, changed = PROGRAMS[name]
     for seed in range(3):
         rules = learned(program, seed=seed)
-        golden = program(World(-1))
+        golden = World(-1).ran(program)
         fired = evidence([captured(golden)]).under(rules)[0].applied
         assert all(one.rule.id in fired or one.rule.may_fire_alone for one in rules)
-        assert difference(rules, golden, *(program(World(run, later=True)) for run in range(25))) is None, rules
-        assert difference(rules, golden, changed(World(-2))), rules
+        assert difference(rules, golden, *(World(run, later=True).ran(program) for run in range(25))) is None, rules
+        assert difference(rules, golden, World(-2).ran(changed)), rules
 
 
 @pytest.mark.parametrize(
@@ -369,7 +324,7 @@ def test_noise_passes_and_the_change_beside_it_fails(name):
         (lambda w: "a" + " " * w.randint(1, 4) + "b", "the spacing changes"),
         (lambda w: w.randbytes(64).decode(errors="surrogateescape"), "bytes that are not text"),
         (lambda w: f"value 42\nvalue {w.pid}\n", "would cover a value that did not move"),
-        (lambda w: f"[1, 2, 3]\n{w.mixed([4, 5, 6])}\n", "would also cover items that kept theirs"),
+        (lambda w: f"[[1], [2]]\n{w.mixed([[4], [5], [6]])}\n", "would also cover items that kept theirs"),
     ],
 )
 def test_what_no_narrow_rule_steadies_is_refused_with_its_cause(program, cause):

@@ -13,7 +13,10 @@ from shadow_oracle.report.wording import command_line, plural, visible
 
 def configure(parser: options.Parser) -> None:
     parser.add_argument(
-        "--bin", required=True, action="append", help="a name under `binaries`, a path or a command; may be repeated"
+        "--bin",
+        required=True,
+        action="append",
+        help="a name under `binaries`, a path or a command; the golden first, then any candidate",
     )
     parser.add_argument(
         "--runs",
@@ -23,6 +26,9 @@ def configure(parser: options.Parser) -> None:
         help=f"runs to learn from, before the fresh ones that check the rules (default: {learning.DEFAULT_RUNS})",
     )
     parser.add_argument("--write", action="store_true", help="store the rules in <data>/rules/learned.yaml")
+    parser.add_argument(
+        "--repeat-writes", action="store_true", help="also run cells that may write to a server that is already running"
+    )
     options.add_selection(parser)
 
 
@@ -34,36 +40,50 @@ def _describe(scoped: Scoped) -> None:
     for name, text in (
         ("cells", listing(scoped.cells, 4)),
         ("match", selector.match),
-        ("seen", "  ".join(f'"{sample}"' for sample in scoped.learned.samples)),
+        ("keeps", rule.retention and ", ".join(rule.retention.aspects)),
+        ("seen", "  ".join(f'"{sample}"' for sample in scoped.samples())),
     ):
         if text:
             console.say(visible(f"  {name:<7}{text}"))
+
+
+def _without_digest(rule_id: str) -> str:
+    """A rule that is tightened gets a new digest, and is still the same rule to its reader."""
+    return rule_id.rpartition("-")[0]
 
 
 def run(args: Namespace) -> int:
     product = options.product(args)
     binaries = [resolve_binary(product.settings, given) for given in args.bin]
     cells = selected_cells(product, options.selection(args))
-    lesson = learning.learn(product, binaries, cells, args.runs, args.jobs, console.progress())
+    before = read_learned(product)
+    lesson = learning.learn(product, binaries, cells, args.runs, args.jobs, console.progress(), args.repeat_writes)
     rules = [scoped for scoped in lesson.file.rules if not lesson.found.keys().isdisjoint(scoped.cells)]
     for scoped in rules:
         _describe(scoped)
-    kept = {(scoped.learned.rule.id, cell_id) for scoped in lesson.file.rules for cell_id in scoped.cells}
-    for rule_id, cell_ids in ((scoped.learned.rule.id, scoped.cells) for scoped in read_learned(product).rules):
-        if freed := [cell_id for cell_id in cell_ids if (rule_id, cell_id) not in kept]:
+    kept = {
+        (_without_digest(scoped.learned.rule.id), cell_id) for scoped in lesson.file.rules for cell_id in scoped.cells
+    }
+    for rule_id, cell_ids in ((scoped.learned.rule.id, scoped.cells) for scoped in before.rules):
+        if freed := [cell_id for cell_id in cell_ids if (_without_digest(rule_id), cell_id) not in kept]:
             console.say(visible(f"{rule_id} is taken off {listing(freed, 4)}; for rare noise, raise --runs"))
-    steady = sum(not proposal for proposal in lesson.found.values())
-    noisy = len(lesson.found) - steady - len(lesson.unstable)
-    counts = [f"{steady} steady", f"{noisy} steadied by {plural(len(rules), 'rule')}"]
+    unstable = {cell_id: cause for cell_id, cause in lesson.unstable.items() if cell_id not in lesson.findings}
+    failed = {*unstable, *lesson.findings}
+    settled = [proposal for cell_id, proposal in lesson.found.items() if cell_id not in failed]
+    steady = sum(not proposal for proposal in settled)
+    counts = [f"{steady} steady", f"{len(settled) - steady} steadied by {plural(len(rules), 'rule')}"]
     counts += console.say_outcomes(
         ("FAIL", "broke", lesson.broken),
-        ("UNSTABLE", "unstable", lesson.unstable),
+        ("FAIL", "noisy only in a candidate", lesson.findings),
+        ("UNSTABLE", "unstable", unstable),
         ("INCOMPLETE", "could not run", lesson.unrunnable),
         ("GAP", "named as gaps", lesson.gaps),
     )
     evidence = f", at least {lesson.runs} runs each" if lesson.found else ""
     names = " and ".join(binary.name for binary in binaries)
     console.say(visible(f"{plural(len(cells), 'cell')}: {', '.join(counts)}        {names}{evidence}"))
+    for warning in lesson.warnings:
+        console.say(visible(f"warning: {warning}"))
     path = visible(shown_path(lesson.file.path))
     if not lesson.found:
         console.say("No cell ran, so nothing was learned or written.")

@@ -15,6 +15,14 @@ rules:
     mask: <PORT>
     optional: true
   - {id: port-member, draw: port, in: "*", key: '(?i).*(port|listen).*', match: '^\d+$', mask: <PORT>, optional: true}
+  - id: created
+    why: When a metric's series was made, if a probe saw that happen.
+    draw: created
+    in: "*"
+    key: '.*_created(\{.*\})?'
+    match: '^.+$'
+    mask: <CREATED>
+    optional: true
   - {id: date, header: date, mask: <DATE>, optional: true}
   - id: content-length
     why: The driver marks a length that is right for the bytes on the wire.

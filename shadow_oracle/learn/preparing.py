@@ -1,0 +1,172 @@
+"""Rules that have to act before the runs can be read side by side.
+
+The survey pairs up lines, and tokens within them. That fails for a token whose noise is hidden in base64, for a line
+that is redrawn a different number of times, and for a line whose parts change places. Each is looked for here, in
+whatever differs between the runs, and gets a rule that turns it into something that the survey can read.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+
+from shadow_oracle.learn.discretion import guarded
+from shadow_oracle.learn.evidence import Learned, named
+from shadow_oracle.learn.order import pairing
+from shadow_oracle.learn.tokens import any_of, literal
+from shadow_oracle.model import exactjson
+from shadow_oracle.model.exactjson import Json
+from shadow_oracle.model.patterns import compiled
+from shadow_oracle.model.rule import Selector
+from shadow_oracle.model.text import is_binary
+from shadow_oracle.normalize import inline, jwt
+
+Texts = Sequence[Sequence[str]]  # each run's, of one class
+Finder = Callable[[str, Texts], Iterator[Learned]]
+
+_SHUFFLED = "The order differs between runs of one binary."
+_MOST_CHOICES = 200  # in one regex
+_OVERWRITTEN = r"\r(?=\r*[^\r\n])"
+_PROGRESS = re.compile(r"\d ?%|\d/\d|[#=█━]{2}|\.{3}|[|/\\-]$|[\u2800-\u28ff]")
+_NAME = r"[\w%.\[\]-]+"
+_NOT_IN_NAME = r"(?<![\w%.\[\]-])"
+_ITEM = r"""(?:'[^'\n]*'|[\w./@+-]+)"""
+
+
+def preparations(runs: Sequence[Mapping[str, Json]], finders: Sequence[Finder]) -> list[Learned]:
+    found: dict[str, Learned] = {}
+    for name in runs[0]:
+        values = [run.get(name) for run in runs]
+        if name == "status" or all(value is values[0] or exactjson.same(value, values[0]) for value in values):
+            continue
+        texts = [list(_texts(value)) for value in values]
+        found.update((one.rule.id, one) for finder in finders for one in finder(name, texts))
+    return list(found.values())
+
+
+def _texts(value: Json) -> Iterator[str]:
+    """In one order, however the product ordered its keys."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict):
+        for key in sorted(value):
+            yield key
+            yield from _texts(value[key])
+    elif isinstance(value, list):
+        for item in value:
+            yield from _texts(item)
+
+
+def _vary(values: Sequence[object]) -> bool:
+    return any(value != values[0] for value in values[1:])
+
+
+def signed_tokens(name: str, runs: Texts) -> Iterator[Learned]:
+    tokens = [[token for text in run if "eyJ" in text for token in compiled(jwt.TOKEN).findall(text)] for run in runs]
+    if _vary([sorted(filter(jwt.opened, run)) for run in tokens]):
+        why = "A token differs between runs of one binary. Opened, all of it that does not move is compared."
+        yield Learned(named("jwt", "", Selector((name,)), "decode", "jwt"), why)
+
+
+def redraws(name: str, runs: Texts) -> Iterator[Learned]:
+    """What a carriage return wipes out is dropped if it has only the words that the runs showed there."""
+    frame = compiled(rf"(?<![^\r\n])[^\r\n]*+{_OVERWRITTEN}")
+    frames = [[each for text in run if "\r" in text for each in frame.findall(text)] for run in runs]
+    if not _vary(frames) or any(is_binary(text) for text in runs[0]):
+        return
+    # Lines that merely end in a carriage return are data, and come equally often in each run.
+    if not _vary(list(map(len, frames))) and not all(_PROGRESS.search(each[:-1]) for each in frames[0] if each.strip()):
+        return
+    words = {word for run in frames for each in run for word in re.findall("[A-Za-z]{4,}", each)}
+    known = "|".join(["[A-Za-z]{1,3}", *sorted(map(guarded, words))])
+    content = rf"(?:[^A-Za-z\r\n]|(?:{known})(?![A-Za-z]))" if len(words) <= 20 else r"[^\r\n]"
+    selector = Selector((name,), rf"(?<![^\r\n]){content}*+{_OVERWRITTEN}")
+    yield Learned(
+        named("redraws", "", selector, "drop"), "A line is redrawn as time passes. Its last state is compared."
+    )
+
+
+def _shuffled(runs: Sequence[Sequence[tuple[Hashable, tuple[str, ...]]]]) -> set[tuple[Hashable, tuple[str, ...]]]:
+    """Of each run's lists, each under a name: those that every run has, and not always in the same order."""
+    orders: dict[tuple[Hashable, tuple[str, ...]], list[Counter[tuple[str, ...]]]] = {}
+    for number, run in enumerate(runs):
+        for name, members in run:
+            if len(members) > 1:
+                key = name, tuple(sorted(members))
+                if key not in orders:
+                    orders[key] = [Counter() for _ in runs]
+                orders[key][number][members] += 1
+    return {key for key, seen in orders.items() if all(seen) and _vary(seen) and len(key[1]) <= _MOST_CHOICES}
+
+
+def _by_separator(kind: str, name: str, match: str, separator: str) -> Learned:
+    return Learned(named(kind, "", Selector((name,), match), "sort", {"separator": separator}), _SHUFFLED)
+
+
+def parameters(name: str, runs: Texts) -> Iterator[Learned]:
+    """Lists of NAME=VALUE: a query, a form, a cookie header, or the fields of a log line."""
+    for separator in ("&", "&amp;", "; ", ", ", ",", " "):
+        value = rf"""(?:"[^"\s{separator[0].strip()}]*"|[^\s"'<>#{separator[0].strip()}]*)"""
+        regex = compiled(rf"{_NOT_IN_NAME}{_NAME}={value}(?:{separator}{_NAME}={value})+")
+        lists = [[found for text in run if "=" in text for found in regex.findall(text)] for run in runs]
+        orders = [
+            [("", tuple(pair.partition("=")[0] for pair in each.split(separator))) for each in run] for run in lists
+        ]
+        for _, names in sorted(_shuffled(orders)):
+            pair = f"{any_of(set(map(guarded, names)))}={value}"
+            match = f"{_NOT_IN_NAME}{pair}(?:{separator}{pair}){{{len(names) - 1}}}"
+            yield _by_separator("parameters", name, match, separator)
+
+
+def listed_words(name: str, runs: Texts) -> Iterator[Learned]:
+    """A set that is printed with commas."""
+    for separator in (", ", ","):
+        regex = compiled(rf"(?<![\w./@+-]){_ITEM}(?:{separator}{_ITEM})+")
+        lists = [[found for text in run if "," in text for found in regex.findall(text)] for run in runs]
+        for _, words in sorted(_shuffled([[("", tuple(each.split(separator))) for each in run] for run in lists])):
+            word = any_of(set(map(guarded, words)))
+            match = rf"(?<![\w./@+-]){word}(?:{separator}{word}){{{len(words) - 1}}}(?![\w./@+-])"
+            yield _by_separator("list", name, match, separator)
+
+
+def markup(name: str, runs: Texts) -> Iterator[Learned]:
+    documents = [[text for text in run if "</" in text or "/>" in text] for run in runs]
+    if not documents[0] or _vary(list(map(len, documents))):
+        return
+    orders = [[tag for text in run for tag in _attribute_names(text)] for run in documents]
+    if elements := {literal(str(element)) for element, _ in _shuffled(orders)}:
+        yield Learned(named("attributes", "", Selector((name,)), "sort", {"attributes": any_of(elements)}), _SHUFFLED)
+    moved: dict[str, set[str]] = {}
+    for texts in zip(*documents, strict=True):
+        if _vary(texts):
+            try:
+                _note_moved_children(texts, [inline.Element("", 0, 0, inline.elements(text)) for text in texts], moved)
+            except RecursionError:
+                return
+    for parent, children in sorted(moved.items()):
+        selector = Selector((name,), rf"\A<{any_of(set(map(literal, children)))}[\s/>]")
+        yield Learned(named("children", parent, selector, "sort", {"children": literal(parent)}), _SHUFFLED)
+
+
+def _attribute_names(text: str) -> Iterator[tuple[Hashable, tuple[str, ...]]]:
+    for element, spans in inline.attribute_lists(text):
+        yield element, tuple(text[start:end].partition("=")[0] for start, end in spans)
+
+
+def _note_moved_children(texts: Sequence[str], same: Sequence[inline.Element], moved: dict[str, set[str]]) -> None:
+    """`same` is one element as each run has it. `moved` gets its name, and those of its children that move."""
+    children = [element.children for element in same]
+    if not children[0] or _vary(list(map(len, children))):
+        return
+    keys = [[_order_free(text, child) for child in run] for text, run in zip(texts, children, strict=True)]
+    orders = pairing(keys) or [list(range(len(children[0])))] * len(same)
+    for at, child in enumerate(children[0]):
+        if same[0].name and any(order[at] != at for order in orders):
+            moved.setdefault(same[0].name, set()).add(child.name)
+        _note_moved_children(texts, [run[order[at]] for run, order in zip(children, orders, strict=True)], moved)
+
+
+def _order_free(text: str, element: inline.Element) -> str:
+    edges = [element.start, *(edge for child in element.children for edge in (child.start, child.end)), element.end]
+    own = "".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+    inside = sorted(_order_free(text, child) for child in element.children)
+    return " ".join([inline.with_attributes(own, compiled(".*"), sorted), *inside])

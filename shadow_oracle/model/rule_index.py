@@ -1,0 +1,56 @@
+"""Finds the rules in a cell's scope without trying each one. Most rules list their cells, and can be looked up."""
+
+import re
+from collections.abc import Sequence
+
+from shadow_oracle.model.patterns import compiled
+from shadow_oracle.model.rule import Rule
+
+_LITERAL = r"(?:[^\\.^$*+?{}\[\]|()]|\\[^A-Za-z0-9])*+"
+# As in `cli\|help$` and `cli\|(?:help|version)$`.
+_CHOICE = rf"({_LITERAL})(?:\(\?:({_LITERAL}(?:\|{_LITERAL})*)\))?\$"
+_KEPT = 4
+
+
+def listed_ids(regex: str) -> list[str] | None:
+    """The ids that a `cells` regex spells out, or None if it may match others too."""
+    if one := compiled(rf"\^{_CHOICE}").fullmatch(regex):
+        choices = [one]
+    elif compiled(rf"\^\(\?:{_CHOICE}(?:\|{_CHOICE})*\)").fullmatch(regex):
+        choices = list(compiled(rf"{_CHOICE}\|?").finditer(regex, 4))
+    else:
+        return None
+    return [
+        re.sub(r"(?s)\\(.)", lambda escaped: escaped[1], choice[1] + ending)
+        for choice in choices
+        for ending in compiled(rf"({_LITERAL})\|").findall(f"{choice[2] or ''}|")
+    ]
+
+
+class RuleIndex:
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self.rules = rules
+        self._by_cell: dict[str, set[int]] = {}
+        self._others: list[int] = []
+        for at, rule in enumerate(rules):
+            if (ids := None if rule.cells is None else listed_ids(rule.cells)) is None:
+                self._others.append(at)
+            for cell_id in ids or ():
+                self._by_cell.setdefault(cell_id, set()).add(at)
+
+    def of(self, cell_id: str) -> list[Rule]:
+        """In their order."""
+        matching = [at for at in self._others if self.rules[at].applies_to(cell_id)]
+        return [self.rules[at] for at in sorted([*matching, *self._by_cell.get(cell_id, ())])]
+
+
+_indexes: list[RuleIndex] = []
+
+
+def index_of(rules: Sequence[Rule]) -> RuleIndex:
+    """The last few are kept, by identity: hashing thousands of rules would cost as much as trying them."""
+    for index in _indexes:
+        if index.rules is rules:
+            return index
+    _indexes[:] = [RuleIndex(rules), *_indexes[: _KEPT - 1]]
+    return _indexes[0]
