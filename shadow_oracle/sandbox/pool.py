@@ -26,6 +26,7 @@ _BOARD = struct.Struct("dq")  # what a worker shows its parent: a deadline, and 
 _NUMBER = struct.Struct("I")
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 _board: mmap.mmap | None = None
+prepare_worker: Callable[[], object] | None = None  # runs in each new worker before its first task; see `confinement`
 
 
 def usable_cores() -> int:
@@ -219,7 +220,7 @@ class Pool(Generic[Result]):
             os._exit(code)
 
     def _become_worker(self, parents_end: int, board: mmap.mmap) -> None:
-        global _board
+        global _board, prepare_worker
         _board = board
         process.in_worker = True
         process.live_groups = memoryview(board)[_BOARD.size :].cast("i")
@@ -239,6 +240,9 @@ class Pool(Generic[Result]):
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, _stop)
         sys.unraisablehook = _raise_again
+        if prepare_worker is not None:
+            prepare_worker()
+            prepare_worker = None  # a worker's own workers inherit what it did
         if self.prctl is not None:
             self.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
             self.prctl(_PR_SET_PDEATHSIG, int(signal.SIGTERM), 0, 0, 0)

@@ -30,18 +30,18 @@ class Lease:
 
     def _lock(self) -> bool:
         try:
-            fcntl.lockf(_lock_file(), fcntl.LOCK_EX | fcntl.LOCK_NB, 1, self.port)
+            fcntl.lockf(lock_file(), fcntl.LOCK_EX | fcntl.LOCK_NB, 1, self.port)
         except (BlockingIOError, PermissionError):
             return False
         return True
 
     def release(self) -> None:
         self.held.discard(self.port)
-        fcntl.lockf(_lock_file(), fcntl.LOCK_UN, 1, self.port)
+        fcntl.lockf(lock_file(), fcntl.LOCK_UN, 1, self.port)
 
 
 @cache
-def _lock_file() -> int:
+def lock_file() -> int:
     # Not under TMPDIR: runs with different TMPDIRs still share the machine's ports.
     folder = "/tmp" if os.access("/tmp", os.W_OK) else os.environ.get("TMPDIR", ".")
     return os.open(f"{folder}/.shadow-oracle-ports-{os.getuid()}", os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
