@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from fuzz import files, texts
+from fuzz import contents, files, texts
 from shadow_oracle.wire.eventstream import encode_event
 from shadow_oracle.wire.websocket import Frame, encode_frame
 
@@ -33,6 +33,10 @@ def _file(check: Callable[[str, Path, bytes], None], name: str, *seeds: str) -> 
     return Target(partial(check, name), _read(*seeds or [name]), name.endswith((".json", ".yaml")))
 
 
+def _contents(check: Callable[[list[bytes], bytes], None], seeds: list[bytes]) -> Target:
+    return _text(partial(check, seeds), *seeds)
+
+
 def _response(headers: bytes, body: bytes) -> bytes:
     return b"HTTP/1.1 200 OK\r\n%b\r\n\r\n%b" % (headers, body)
 
@@ -42,6 +46,7 @@ _EVENTS = b': hi\r\nevent: a\nid: 1\ndata: {"a":\ndata: 1}\n\nretry: 5\rdata\r\r
 _STREAM = encode_event("a", _JSON) + encode_event("b", b"x", "exception")
 _TYPED_HEADERS = b"\x01a\x00\x01b\x04\0\0\0\1\x01c\x06\0\1x\x01d\x09" + bytes(16)
 _CHUNKS = b'3;a="b"\r\n{"a\r\n4\r\n":1}\r\n0\r\nX-Sum: 1\r\n\r\n'
+_LINES = [b'<d v="1">%b<br></d>' % (b"<p>text</p>" * 12), _JSON * 2, b'name,price\n"fig",2.5\npear,1\n']
 _FRAMES = [Frame(1, _JSON), Frame(2, b"a" * 130, False, 4, b"mask"), Frame(0, b"b", long_length=8), Frame(8, b"\3\xe8")]
 
 TARGETS = {
@@ -72,6 +77,13 @@ TARGETS = {
     "json": _text(texts.json_spans, _JSON, b'log\n[1, <ID:1>]\n  {"a": "b"}\n'),
     "curl": _text(texts.curl_command, *_read("curl.txt")[0].splitlines()),
     "suite-results": _text(texts.suite_results, *_read("results.*")),
+    "read-archive": _contents(contents.file, _read("contents/archive.*")),
+    "read-rows": _contents(contents.file, _read("contents/rows.*")),
+    "read-image": _contents(contents.file, _read("contents/image.*")),
+    "read-pdf": _contents(contents.file, _read("contents/page.pdf")),
+    "read-workbook": _contents(contents.workbook, _read("contents/sheet.xml")),
+    "read-body": _contents(contents.body, _read("contents/body.*")),
+    "explained-line": _contents(contents.file, _LINES),
     "har": Target(files.har_file, _read("requests.har"), True),
     "journal": Target(files.journal_file, _read("journal.json"), True),
     "report": Target(files.report_file, _read("report.json"), True),

@@ -18,6 +18,7 @@ from shadow_oracle.compare.align import ALIGNMENTS, Alignment
 from shadow_oracle.compare.patch import ABSENT, is_complete
 from shadow_oracle.model import limits, pointer, readings
 from shadow_oracle.model.capture import Capture, unwrap
+from shadow_oracle.model.content import reader_of
 from shadow_oracle.model.exactjson import Json, dumps, same, type_name
 from shadow_oracle.model.observations import STRUCTURE_KEYS, declared, listing_order
 from shadow_oracle.model.text import fingerprint, is_binary, is_sealed, lines
@@ -50,7 +51,7 @@ def compare(golden: Capture | None, candidate: Capture, align: Alignment | None 
     if golden is not None and (tolerances := [each for each in golden.tolerances if "readings" not in each]):
         from shadow_oracle.compare.tolerance import within_tolerance
 
-        new = within_tolerance(old, new, tolerances)
+        new = within_tolerance(old, new, tolerances, {**golden.pictures, **candidate.pictures})
     if not same(old["status"], new["status"]):  # the reason phrase goes with its status, and counts once
         old, new = ({**side, "headers": _without_reason(side["headers"])} for side in (old, new))
     found: dict[str, tuple[Iterator[Difference], Json]] = {}
@@ -129,6 +130,18 @@ def _clipped(value: Json) -> Json:
     return value if len(text) <= limits.SHOWN_CHARACTERS + 2 else text[: limits.SHOWN_CHARACTERS] + "…"
 
 
+def whole_differences(
+    name: str, path: str, golden: Json, candidate: Json, by_line: bool = True
+) -> Iterator[Difference]:
+    """Between two values that stand at `path` in a class, with nothing clipped."""
+    return _in_value(name, path, golden, candidate, by_line, ALIGNMENTS[0]) if not same(golden, candidate) else iter(())
+
+
+def differences_between(name: str, path: str, golden: Json, candidate: Json, by_line: bool = True) -> list[Difference]:
+    """The same, as a report lists them."""
+    return _listed(name, whole_differences(name, path, golden, candidate, by_line), None)[0]
+
+
 def _checked(name: str, golden: Json, candidate: Json, align: Alignment) -> Iterator[Difference]:
     """The differences in a class that is known to differ, and then one of the kind `more` unless they are all of it."""
     by_line = name not in ("status", "headers")
@@ -157,6 +170,8 @@ def _in_value(
     elif is_sealed(golden) or is_sealed(candidate):
         note = "compared by digest: too large for rules" if _overflowed(golden) or _overflowed(candidate) else ""
         yield Difference(name, path, golden, candidate, note=note)
+    elif reader_of(golden) != reader_of(candidate):
+        yield Difference(name, path, golden, candidate)
     elif isinstance(golden, dict) and isinstance(candidate, dict):
         for key in sorted(golden.keys() | candidate.keys()):
             old, new = golden.get(key, ABSENT), candidate.get(key, ABSENT)

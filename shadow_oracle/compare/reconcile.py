@@ -165,6 +165,8 @@ def _without_comparing(
         return _finding(info, "missing.candidate", note, standing.entries(info.id), "retired")
     if old is not None and old.state == "FAIL":
         return _finding(info, "broken", f"golden: {old.detail}")
+    if old is not None and new is not None and old.remarks and (why := _other_golden(case, old, new)):
+        return _not_run(info, "missing-dependency", why, None)
     if new is not None and new.state == "FAIL" and not (new.has_capture and (golden_ran or not info.reference)):
         return _finding(info, "broken", f"candidate: {new.detail}")
     if not golden_ran and not (info.reference and new is not None):
@@ -176,6 +178,18 @@ def _without_comparing(
         gap = None if golden_ran else standing.gap(info.id, new.reason)
         return _not_run(info, new.reason, f"candidate: {new.detail}", gap)
     return None
+
+
+def _other_golden(case: Case, old: Row, new: Row) -> str | None:
+    """Why a cell that runs the golden's binary on both sides did not. It then shows nothing of an upgrade."""
+    if case.golden is None or not (in_golden := remarks.texts([old], Kind.GOLDEN)):
+        return None
+    golden = _side(case.golden)
+    if in_golden != [golden.sha256]:
+        return "golden: it was recorded as the candidate of an earlier golden; record it again"
+    if remarks.texts([new], Kind.GOLDEN) in ([], in_golden):
+        return None
+    return f"it needs the golden's binary; run `shadow replay` with {golden.binary} in place, as it was recorded"
 
 
 def _without_golden(case: Case, standing: Standing, info: CellInfo, old: Row | None, new: Row | None) -> CellResult:
@@ -202,7 +216,12 @@ def _compared(case: Case, standing: Standing, info: CellInfo, old: Row | None) -
         return _finding(info, "missing.candidate", "the candidate's ledger has it, but its file is gone")
     if before is None and after.reference is None:
         return _finding(info, "broken", "candidate: it was compared with no reference")
-    return judge_cell(info, before, after, standing.entries(info.id))
+    result = judge_cell(info, before, after, standing.entries(info.id))
+    if before is None or not result.differences:
+        return result
+    from shadow_oracle.compare.explain import explained
+
+    return explained(result, before, after)
 
 
 def _totals(results: Sequence[CellResult], registered_count: int) -> Totals:

@@ -4,10 +4,13 @@ The comparison that follows is exact, so a tolerance can excuse nothing but the 
 """
 
 import re
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal, DecimalException, localcontext
 
+from shadow_oracle.compare import pixels
 from shadow_oracle.model import exactjson, places
+from shadow_oracle.model.content import is_pixels
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.exactjson import Json, is_number
 from shadow_oracle.model.numbers import rewrite_numbers
@@ -27,12 +30,12 @@ def within(golden: str, candidate: str, absolute: str, relative: str) -> bool:
 
 
 class _Numbers:
-    """An editor that hands each selected number to `visit`."""
+    """An editor that hands each selected number to `visit`, and each selected picture to `visit_pixels`."""
 
-    def __init__(self, selector: Selector, visit: Callable[[str], str]) -> None:
+    def __init__(self, selector: Selector, visit: Callable[[str], str], visit_pixels: Callable[[Json], Json]) -> None:
         self.regex = None if selector.match is None else compiled(selector.match)
         self.names_value = selector.pointer is not None or selector.key is not None
-        self.visit = visit
+        self.visit, self.visit_pixels = visit, visit_pixels
 
     def __call__(self, value: Json, in_document: bool, nested: bool = False) -> Json:
         if is_number(value):
@@ -44,6 +47,8 @@ class _Numbers:
             return self.in_text(value) if reaches else value
         if isinstance(value, list):
             return [self(item, in_document, True) for item in value]
+        if is_pixels(value) and self.regex is None:
+            return self.visit_pixels(value)
         if not isinstance(value, dict) or is_sealed(value):
             return value
         return {
@@ -69,7 +74,10 @@ class _Numbers:
 
 
 def within_tolerance(
-    golden: Mapping[str, Json], candidate: Mapping[str, Json], tolerances: Iterable[Json]
+    golden: Mapping[str, Json],
+    candidate: Mapping[str, Json],
+    tolerances: Iterable[Json],
+    pictures: pixels.Pictures,
 ) -> dict[str, Json]:
     values = dict(candidate)
     for tolerance in tolerances:
@@ -77,16 +85,19 @@ def within_tolerance(
             selector = Selector.from_json(tolerance)
             bounds = str(tolerance.get("abs", 0)), str(tolerance.get("rel", 0))
             for name in golden.keys() & values.keys():
-                values[name] = _snap(name, golden[name], values[name], selector, bounds)
+                values[name] = _snap(name, golden[name], values[name], selector, bounds, pictures)
         except (ValueError, TypeError, AttributeError, re.error) as problem:
             raise ShadowError(f"a stored tolerance is corrupt ({problem}); record again") from None
     return values
 
 
-def _snap(name: str, golden: Json, candidate: Json, selector: Selector, bounds: tuple[str, str]) -> Json:
+def _snap(
+    name: str, golden: Json, candidate: Json, selector: Selector, bounds: tuple[str, str], pictures: pixels.Pictures
+) -> Json:
     if exactjson.same(golden, candidate):
         return candidate
     expected: list[str] = []
+    expected_pixels: deque[Json] = deque()
 
     def note(number: str) -> str:
         expected.append(number)
@@ -96,6 +107,15 @@ def _snap(name: str, golden: Json, candidate: Json, selector: Selector, bounds: 
         wanted = next(remaining, None)
         return wanted if wanted is not None and within(wanted, number, *bounds) else number
 
-    places.edit(name, golden, selector, _Numbers(selector, note))
+    def note_pixels(picture: Json) -> Json:
+        expected_pixels.append(picture)
+        return picture
+
+    def snap_pixels(picture: Json) -> Json:
+        wanted = expected_pixels.popleft() if expected_pixels else picture
+        is_close = wanted != picture and pixels.is_within(wanted, picture, pictures, *map(float, bounds))
+        return wanted if is_close else picture
+
+    places.edit(name, golden, selector, _Numbers(selector, note, note_pixels))
     remaining = iter(expected)
-    return places.edit(name, candidate, selector, _Numbers(selector, snap))
+    return places.edit(name, candidate, selector, _Numbers(selector, snap, snap_pixels))

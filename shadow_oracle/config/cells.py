@@ -81,6 +81,7 @@ class Loading:
         self.rules: list[Rule] = []
         self.timeout: float | None = None  # a driver's own default for `timeout_secs`
         self.wants_mock = False
+        self.upgrades = False  # its service runs as the golden until a step says otherwise
 
     def file(self, relative: str, where: Where | None = None) -> str:
         """The absolute path of a file or folder in the data directory, which from now on is among the cell's inputs."""
@@ -210,7 +211,8 @@ class CellReader:
             else ()
         )
         service = self.settings.services.get(self._service_name(definition, driver) or "")
-        pending = staging.check_placeholders(scope, [*loading.variables, *service_variables(service)])
+        declared = [*loading.variables, *service_variables(service)]
+        pending = staging.check_placeholders(scope, [*declared, placeholders.GOLDEN])
         uses = (*staging.used_paths(definition, files, data, scope), *loading.uses)
         if own_source := self.drivers.source(driver.name):
             uses += (own_source,)
@@ -219,7 +221,12 @@ class CellReader:
         if service is not None:
             pending |= service.placeholders
         # A cell that changes the configuration, or boots the service itself, gets a boot of its own.
-        shared = service.shared if service and "mutation" not in definition and not driver.boots_service else False
+        boots_alone = "mutation" in definition or driver.boots_service or loading.upgrades
+        shared = service.shared if service and not boots_alone else False
+        if loading.upgrades and service is not None and service.url is not None:
+            raise loading.error(
+                f'the service "{service.name}" is at a url, so it cannot be upgraded; let the run start it'
+            )
         info = self._info(definition, driver, service.name if service and shared is True else "")
         plain = {key: _plain(value) for key, value in definition.items()}
         cell = Cell(
@@ -235,6 +242,8 @@ class CellReader:
             uses=uses,
             rules=tuple(loading.rules),
             shares_boot=bool(shared),
+            upgrades=loading.upgrades,
+            runs_golden=loading.upgrades or (placeholders.GOLDEN in pending and placeholders.GOLDEN not in declared),
             options=CellOptions(**options) if (options := typed_fields(CellOptions, plain)) else NO_OPTIONS,
         )
         if cell.uses_mock:
@@ -253,7 +262,8 @@ class CellReader:
         services = self.settings.services
         name: str | None = definition.get("service")
         if name is None and (driver.needs_service or "mutation" in definition):
-            name = next(iter(services)) if len(services) == 1 else "default"
+            under_test = services.keys() - {helper for service in services.values() for helper in service.helpers}
+            name = under_test.pop() if len(under_test) == 1 else "default"
         if name is not None and name not in services:
             fix = suggest(name, services) or "; describe how to start it under `services` in oracle.yaml"
             raise definition.error("service", f'there is no service "{name}"{fix}')

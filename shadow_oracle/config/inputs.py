@@ -50,7 +50,9 @@ class InputDigests:
             settings = self.product.settings
             parts: dict[str, Json] = {name: settings.config.get(name) for name in _SURROUNDINGS}
             if cell.service is not None:
-                parts["service"] = settings.services[cell.service].definition
+                service = settings.services[cell.service]
+                parts["service"] = service.definition
+                parts["helpers"] = [settings.services[name].definition for name in service.helpers]
             if cell.uses_mock:
                 parts["mock"] = mock_inputs(settings)
             given = {name: part for name, part in parts.items() if part}

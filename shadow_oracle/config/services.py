@@ -7,6 +7,7 @@ from shadow_oracle.config.locate import require_file
 from shadow_oracle.config.mutations import MUTATION
 from shadow_oracle.config.nodes import Node
 from shadow_oracle.config.schema import (
+    Checked,
     Choice,
     Either,
     Fields,
@@ -24,10 +25,16 @@ from shadow_oracle.config.schema import (
     Text,
 )
 from shadow_oracle.model.observations import BUILT_IN_EFFECTS
-from shadow_oracle.model.placeholders import PLACEHOLDER
+from shadow_oracle.model.placeholders import GOLDEN, PLACEHOLDER
 from shadow_oracle.model.settings import ProbeSpec, Ready, ServiceSpec, typed_fields
 
 __all__ = ["MUTATION", "SERVICE", "load_service", "service_variables"]
+
+
+def _check_database(url: str) -> None:
+    if not re.match(r"sqlite:///.|postgres(?:ql)?://|\{\{", url):
+        raise ValueError("write it as sqlite:///FILE, or as postgresql://USER@HOST:PORT/NAME")
+
 
 _COMMAND = Either(Shell(), ListOf(Text(), least=1), doc="A shell line, or a command's words.")
 _READY = Record(
@@ -54,17 +61,19 @@ _PROBE = Record(
         "file": Name("A file, from the work directory."),
         "run": _COMMAND,
         "stream": Choice(["output"], "The service's own stdout and stderr."),
+        "database": Checked(_check_database, "sqlite:///FILE or postgresql://…: the rows that the cell changed."),
         "as": Choice(["appended", "prometheus", "counters", "value"], "Default: value, or appended for a stream."),
         "headers": requests.HEADERS,
         "port": requests.PORT,
         "tls": requests.REQUEST_FIELDS["tls"],
         "pointer": Pointer("The part of a JSON document to look at."),
-        "only": Regex("Keep the series, counters or lines that match."),
+        "only": Regex("Keep the series, counters, lines or tables that match."),
         "except": Regex("Leave out those that match."),
         "optional": Flag("The file may be absent, and `only` may match no series or counter."),
         "after_stop": Flag("Read it once the service has stopped, for what is flushed only then."),
     },
-    one_of=("get", "file", "run", "stream"),
+    one_of=("get", "file", "run", "stream", "database"),
+    exclusive=[("database", "as"), ("database", "pointer")],
 )
 _TLS = Record(
     {
@@ -80,6 +89,7 @@ SERVICE = Record(
         "args": ListOf(Text(), "Arguments after the binary."),
         "run": Shell("A shell line that uses {{bin}}."),
         "url": Name("Where it is already running. Nothing is started."),
+        "with": ListOf(Name(), "Services that are not under test, to boot first.", single=True),
         "env": staging.ENV,
         "cwd": Name("Where to run it. Default: the work directory."),
         "files": staging.FILES,
@@ -97,7 +107,7 @@ SERVICE = Record(
     },
     exclusive=[
         ("args", "run", "url"),
-        *(("url", key) for key in ("env", "cwd", "config", "stop_signal", "stop_secs")),
+        *(("url", key) for key in ("with", "env", "cwd", "config", "stop_signal", "stop_secs")),
     ],
 )
 
@@ -113,7 +123,7 @@ def load_service(name: str, node: Node, data: str) -> ServiceSpec:
     for probe_name in definition.get("effects", ()):
         _check_probe(probe_name, definition)
     uses = staging.used_paths(definition, files, data, scope) + _named_files(definition, data)
-    pending = staging.check_placeholders(scope, requests.saved_names(definition.get("setup", ())))
+    pending = staging.check_placeholders(scope, [*requests.saved_names(definition.get("setup", ())), GOLDEN])
     if "url" in definition:
         # A binary's own `env` may give these, which is how each side gets an address of its own.
         pending -= {name for name in PLACEHOLDER.findall(definition["url"]) if name.startswith("env.")}
@@ -128,7 +138,7 @@ def load_service(name: str, node: Node, data: str) -> ServiceSpec:
 
 
 def _probe_spec(probe: Fields) -> ProbeSpec:
-    view = probe.get("as", "appended" if "stream" in probe else "value")
+    view = probe.get("as", "appended" if "stream" in probe else "rows" if "database" in probe else "value")
     return ProbeSpec(view, leave_out=probe.get("except"), **typed_fields(ProbeSpec, probe))
 
 

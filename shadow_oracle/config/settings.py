@@ -3,6 +3,7 @@
 import os
 
 from shadow_oracle.config import locate, nodes, staging
+from shadow_oracle.config.helpers import with_helpers
 from shadow_oracle.config.schema import Either, ListOf, MapOf, Name, Record, Scope, Shell, Text, Unread
 from shadow_oracle.config.services import SERVICE, load_service
 from shadow_oracle.model.settings import BinarySpec, Settings, typed_fields
@@ -70,6 +71,7 @@ def load_settings(data: str | None, root: str | None) -> Settings:
         staging.ENV.read(node.value["env"], scope)
         staging.check_placeholders(scope)
     services = {name: load_service(name, service, data) for name, service in config.get("services", {}).items()}
+    services = with_helpers(services)
     binaries = {
         name: BinarySpec([spec]) if isinstance(spec, str) else BinarySpec(**spec)
         for name, spec in config.get("binaries", {}).items()

@@ -14,7 +14,11 @@ from shadow_oracle.sandbox.services.steps import title
 
 __all__ = ["AROUND_FIELDS", "STEP", "prepare_step", "prepare_steps", "restart", "run_post", "run_pre"]
 
-_RESTART = Either(Flag(), Choice(["kill"]), doc="Stop the service and boot it again. `kill` gives it no warning.")
+_RESTART = Either(
+    Flag(),
+    Choice(["kill", "upgrade"]),
+    doc="Stop the service and boot it again. `kill` gives it no warning. Up to `upgrade`, it ran as the golden.",
+)
 STEP = Record({**STEP_FIELDS, **BROWSER_FIELDS, "restart": _RESTART}, exclusive=EXCLUSIVE)
 AROUND_FIELDS: dict[str, Shape] = {
     "pre": ListOf(STEP, "Steps before it. Only their statuses are compared.", single=True),
@@ -33,12 +37,13 @@ def prepare_steps(block: Fields, loading: Loading) -> dict[str, Any]:
 
 def prepare_step(step: Fields, loading: Loading) -> dict[str, Any]:
     if "restart" in step and (len(step) > 1 or not step["restart"]):
-        raise step.error("restart", "a restart is a step of its own: {restart: true}, or {restart: kill}")
+        raise step.error("restart", "a restart is a step of its own: {restart: true}, or `kill` or `upgrade` for true")
+    loading.upgrades |= step.get("restart") == "upgrade"
     return prepare_request(step, loading)
 
 
 def restart(step: Mapping[str, Any], context: Context) -> None:
-    context.service.restart(kill=step["restart"] == "kill")
+    context.service.restart(kill=step["restart"] == "kill", upgrade=step["restart"] == "upgrade")
     context.count("restarts")
 
 

@@ -92,7 +92,7 @@ class Runner:
         try:
             try:
                 self._check_runnable(cell)
-                capture = self._capture(context)
+                capture = self._readable_capture(context)
             finally:
                 pool.limit_time(0)
                 context.close()
@@ -117,10 +117,12 @@ class Runner:
             miss = (
                 f"its mutation had no effect: the service refuses the same without it{expectation.last_words(capture)}"
             )
+        # A candidate that misses `expect` is still compared, so its row too must say what ran as the golden.
+        ran = (Remark(Kind.GOLDEN, (self.binary.golden or self.binary).sha256),) if cell.runs_golden else ()
         if miss is not None:
-            return Outcome(cell.id, "FAIL", MISSED_EXPECT, self._steadied(miss, site), capture)
+            return Outcome(cell.id, "FAIL", MISSED_EXPECT, self._steadied(miss, site), capture, ran)
         remarks = tuple(Remark(kind, self._steadied(text, site)) for kind, text in context.remarks)
-        return Outcome(cell.id, "PASS", capture=capture, remarks=remarks)
+        return Outcome(cell.id, "PASS", capture=capture, remarks=remarks + ran)
 
     def _refuses_anyway(self, cell: Cell, refusal: Capture) -> bool:
         """A service that cannot boot at all refuses each mutation too, and alike on both sides."""
@@ -142,6 +144,14 @@ class Runner:
         for command in cell.options.needs:
             if which(command) is None:
                 raise Unrunnable("missing-dependency", f"{command} is not on PATH")
+
+    def _readable_capture(self, context: Context) -> Capture:
+        if not (reads := [rule for rule in self.product.rules.of(context.cell) if rule.action == "read"]):
+            return self._capture(context)
+        from shadow_oracle.observe.contents import Contents
+
+        contents = Contents(reads, context)
+        return contents.made_readable(self._capture(context), self.secrets)
 
     def _capture(self, context: Context) -> Capture:
         cell, site = context.cell, context.site

@@ -8,7 +8,7 @@ from shadow_oracle.compare import reconcile, skew
 from shadow_oracle.compare.standing import Standing, premise_cells
 from shadow_oracle.config.inputs import InputDigests
 from shadow_oracle.config.nodes import shown_path
-from shadow_oracle.gate import trust
+from shadow_oracle.gate import containers, golden_binary, trust
 from shadow_oracle.gate.inputs import shown_inputs
 from shadow_oracle.gate.judging import JudgeOptions, judge_recordings, refuse_skew
 from shadow_oracle.gate.record import Progress, RecordOptions, record
@@ -78,10 +78,15 @@ def replay(
     # A filter must not change a verdict, so the cells that an entry's premise tests run too.
     premised = {c for cell in cells for entry in standing.entries(cell.id) for c in premise_cells(entry.premise)}
     for_candidate = [cell for cell in product.cells if cell.id in selected or cell.id in premised]
+    if isinstance(new, Binary):
+        new = golden_binary.against(new, old, product.settings, for_candidate)
     golden_recording = None if old is None else recording(old, "golden", cells)
     candidate_recording = recording(new, "candidate", for_candidate)
     inputs = shown_inputs(product, candidate_recording.meta)
-    return judge_recordings(golden_recording, candidate_recording, corpus, product.register, options, warnings, inputs)
+    report = judge_recordings(
+        golden_recording, candidate_recording, corpus, product.register, options, warnings, inputs
+    )
+    return containers.with_advice(report, product, recorded)
 
 
 def refuse_one_server(product: Product, cells: Sequence[Cell], golden: Binary, candidate: Binary) -> None:

@@ -39,7 +39,9 @@ class Capture(NamedTuple):
     measured: Mapping[str, Json] = {}  # by name: what varies from run to run, is never compared, and is kept in raw/
     shortfall: str | None = None  # what its driver found that a golden should not have done, whatever `expect` says
     pictures: Mapping[str, str] = {}  # the images that were read, as PNG by the digest of their pixels; never compared
-    unpacked: Mapping[str, Json] = {}  # entries of `effects.files` that had to be read from disk; gone once normalized
+    has_secrets: bool = False  # its product declares some, so bytes that no rule has read may hide one
+    # What had to be read from disk: entries of `effects.files` by name, and streams by `/DIGEST`. Gone once normalized.
+    unpacked: Mapping[str, Json] = {}
 
     def classes(self) -> dict[str, Json]:
         """Everything that is compared, by class."""

@@ -71,6 +71,8 @@ class Cell(NamedTuple):
     rules: tuple[Rule, ...] = ()  # brought by its driver
     shares_boot: bool = False
     options: CellOptions = NO_OPTIONS
+    runs_golden: bool = False  # on both sides, through `{{golden}}` or an upgrade
+    upgrades: bool = False  # its service runs as the golden up to `restart: upgrade`
 
     @property
     def id(self) -> str:
@@ -122,3 +124,4 @@ class Binary(NamedTuple):
     argv0: str | None = None
     pinned_paths: tuple[str, ...] = ()
     download_sha256: str | None = None  # of the pinned download that it came from
+    golden: "Binary | None" = None  # what `{{golden}}` runs while this is under test. Default: this itself

@@ -12,6 +12,7 @@ READ_WHOLE_BYTES = 256 * MIB  # of a format that cannot be read as a stream
 READ_PIXELS = 64_000_000  # of one picture
 READ_VALUES = 200_000  # in tables and sheets; the rest are held by digest
 READ_SECONDS = 300.0  # for all that is read of one cell
+PROBED_ROWS = 2_000_000  # in the tables that one `database` probe reads
 DATA_FILE_BYTES = 256 * MIB
 NESTING = 200
 ALIAS_NODES = 5_000_000  # that aliases may add to one YAML file

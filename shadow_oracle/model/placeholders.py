@@ -8,6 +8,7 @@ from shadow_oracle.model.exactjson import Json
 
 PLACEHOLDER = re.compile(r"\{\{([A-Za-z_][A-Za-z0-9_-]*(?:\.[A-Za-z0-9_-]+)*)\}\}")
 BUILT_IN = ("bin", "work", "data", "root", "port", "mock", "lbrace")
+GOLDEN = "golden"  # the golden's binary. It is not reserved: a variable of that name takes its place.
 BUILT_IN_PREFIXES = ("port.", "env.", "mock.")
 
 # A name's value, several words, or None to leave the placeholder for later.

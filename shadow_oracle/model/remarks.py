@@ -11,6 +11,7 @@ class Kind(StrEnum):
     BYPASS = "bypass"  # the cell did not run the binary, so it cannot pass
     CAUTION = "caution"  # a warning that changes no verdict
     UNMATCHED = "unmatched"  # the filters of the probe that the text names left it nothing to compare
+    GOLDEN = "golden"  # the cell ran the binary with this sha256 as the golden
     MISMATCH = "mismatch"  # the capture differs from its driver's own reference
 
 

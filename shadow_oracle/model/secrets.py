@@ -102,9 +102,10 @@ class Secrets:
     def scrub_capture(self, capture: Capture) -> Capture:
         if not self._masks:
             return capture
-        fields = ("status", "headers", "body", "effects", "ws", "reference", "alarm", "observed")
+        fields = ("status", "headers", "body", "effects", "ws", "reference", "alarm", "observed", "unpacked")
         draws = {self.scrub_text(text): kind for text, kind in capture.draws.items()}
-        return capture._replace(draws=draws, **{name: self.scrub(getattr(capture, name)) for name in fields})
+        scrubbed = {name: self.scrub(getattr(capture, name)) for name in fields}
+        return capture._replace(draws=draws, has_secrets=True, **scrubbed)
 
 
 def _spellings(value: str) -> set[str]:

@@ -41,7 +41,7 @@ class Ready(NamedTuple):
 
 
 class ProbeSpec(NamedTuple):
-    """One source of a service's side effects (`get`, `file`, `run` or `stream`), and how to look at it."""
+    """One source of a service's side effects (`get`, `file`, `run`, `stream` or `database`), and how to look at it."""
 
     view: str
     get: str | None = None
@@ -56,6 +56,7 @@ class ProbeSpec(NamedTuple):
     leave_out: str | None = None
     optional: bool = False
     after_stop: bool = False
+    database: str | None = None
 
 
 class ServiceSpec(NamedTuple):
@@ -79,6 +80,7 @@ class ServiceSpec(NamedTuple):
     settle_ms: float | None = None
     stop_signal: str = "TERM"
     stop_secs: float = 5.0
+    helpers: tuple[str, ...] = ()  # what `with` names, and what that needs in turn, in the order in which they boot
 
 
 class BinarySpec(NamedTuple):

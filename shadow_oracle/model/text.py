@@ -3,6 +3,8 @@
 import hashlib
 import json
 import re
+from collections.abc import Callable
+from typing import ClassVar
 
 from shadow_oracle.model import limits
 from shadow_oracle.model.exactjson import Json, dumps, to_bytes
@@ -54,22 +56,29 @@ def is_sealed(value: Json) -> bool:
 class Spool:
     """Collects a stream in bounded memory: whole up to the limit, and by digest past it."""
 
-    __slots__ = ("_chunks", "_digest", "_limit", "size")
+    __slots__ = ("_chunks", "_copy", "_digest", "_limit", "size")
+    # Set while a cell with a `read` rule runs. Given a spool that has just overflowed, it may give a sink for the rest.
+    on_overflow: ClassVar[Callable[["Spool"], Callable[[bytes], object] | None] | None] = None
 
     def __init__(self, limit: int = limits.STORED_BYTES) -> None:
         self._limit = limit
         self._chunks: list[bytes] = []
         self._digest: hashlib._Hash | None = None
+        self._copy: Callable[[bytes], object] | None = None
         self.size = 0
 
     def write(self, chunk: bytes) -> None:
         self.size += len(chunk)
         if self._digest is not None:
             self._digest.update(chunk)
+            if self._copy is not None:
+                self._copy(chunk)
             return
         self._chunks.append(chunk)
         if self.size > self._limit:
             self._digest = hashlib.sha256(b"".join(self._chunks))
+            if Spool.on_overflow is not None and self._limit >= limits.STORED_BYTES:
+                self._copy = Spool.on_overflow(self)
 
     @property
     def overflowed(self) -> bool:

@@ -12,7 +12,7 @@ from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.register import Entry
 from shadow_oracle.model.rule import Rule
 from shadow_oracle.mutate.damage import STRANGER, Mutation, Worth
-from shadow_oracle.normalize.engine import normalize
+from shadow_oracle.normalize.engine import normalize, with_contents
 
 
 class Blind(NamedTuple):
@@ -34,6 +34,8 @@ class Attempt(NamedTuple):
 
 class Trial:
     def __init__(self, info: CellInfo, raw: Capture, rules: Sequence[Rule], entries: Sequence[Entry]) -> None:
+        if any(rule.action == "read" for rule in rules):  # damage is done inside the content, where the rules act
+            raw, rules = with_contents(raw, rules)[0], [rule for rule in rules if rule.action != "read"]
         self.info, self.raw, self.rules, self.entries = info, raw, rules, entries
         self.classes = raw.classes()
         self.golden = normalize(raw, rules)

@@ -14,6 +14,7 @@ from shadow_oracle.observe.effects import BOUND_SECONDS, Effects, Readings
 from shadow_oracle.observe.file_watch import FileWatch
 from shadow_oracle.sandbox import filetree
 from shadow_oracle.sandbox.context import Context
+from shadow_oracle.sandbox.services.helpers import Helpers
 from shadow_oracle.sandbox.services.service import Service
 
 _USUAL_MODE = 0o644  # under the cells' umask
@@ -23,6 +24,7 @@ class _Kept:
     """What a site keeps of its service from cell to cell."""
 
     def __init__(self, context: Context) -> None:
+        self.helpers = Helpers(context)
         if context.cell.options.mutation is not None:
             from shadow_oracle.sandbox.services.config import mutate_staged
 
@@ -34,10 +36,11 @@ class _Kept:
         self.boot_files: dict[str, Json] | None = None  # what a stateless service's first boot wrote
         self.ended_with: tuple[list[str], filetree.Snapshot] | None = None  # the last cell's `ignore`, and its files
         self.probed = {  # by their names in effects.files
-            prefix + os.path.relpath(probe.paths[0], base): probe.paths[0]
+            prefix + os.path.relpath(path, base): probe.files[0]
             for probe in self.effects.every
+            for path in probe.files
             for base, prefix in ((context.site.work, ""), (context.site.home, "~/"))
-            if probe.spec.file is not None and probe.paths[0].startswith(base + "/")
+            if path.startswith(base + "/")
         }
         self._watches: dict[tuple[str, ...], FileWatch] = {}
 
@@ -57,7 +60,7 @@ class _Kept:
                 mode = stat.S_IMODE(os.stat(path).st_mode)
             except OSError:
                 continue
-            if mode != _USUAL_MODE:
+            if mode != _USUAL_MODE and path.endswith(os.path.basename(name)):  # a database's log comes and goes
                 found[name] = {"change": "probed", "type": "file", "mode": f"{mode:04o}"}
         return found
 
@@ -73,7 +76,9 @@ class Attachment:
         service = context.service = kept.service
         service.context = context
         self._kept, effects = kept, kept.effects
-        common = [*context.settings.ignore_files, *service.settings.ignore_files]
+        common = [*context.settings.ignore_files, *service.settings.ignore_files, *kept.helpers.ignore_files]
+        for warning in kept.helpers.warnings:
+            context.caution(warning)
         self._ignore = [*common, *context.cell.options.ignore_files]
         self._snapshot = kept.watch(self._ignore).snapshot
         effects.under_rules, effects.files = under_rules, self._snapshot
@@ -117,6 +122,7 @@ class Attachment:
         """Adds the service's effects."""
         self._kept.service.hang_up()  # what it logs of a close belongs to this cell
         self._allow_probes_their_time()
+        self._kept.helpers.check_alive()
         if not (found := self._kept.effects.after()):
             return capture
         self._context.remarks += [Remark(Kind.UNMATCHED, p.name) for p in self._kept.effects.every if p.is_unmatched]

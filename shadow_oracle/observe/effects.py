@@ -21,6 +21,10 @@ def make_probe(name: str, spec: ProbeSpec, service: Service) -> Probe:
     view = spec.view
     if view == "value":
         return Probe(name, spec, service)
+    if view == "rows":
+        from shadow_oracle.observe.databases import Rows
+
+        return Rows(name, spec, service)
     if view == "appended":
         is_text = spec.stream is not None or not (spec.file or ".json").endswith(".json")
         return (Tail if is_text and spec.pointer is None else Items)(name, spec, service)
@@ -52,7 +56,7 @@ class Effects:
             self._take_baselines(asking, settle=bool(self._settle))
             service.asked = True
         looking = [
-            p for p in self.every if not p.asks and p.has_baseline and not (with_boot and p.spec.file is not None)
+            p for p in self.every if not p.asks and p.has_baseline and not (with_boot and (p.files or p.spec.database))
         ]
         if looking and (service.asked or not self.is_current):
             service.rest()
@@ -90,11 +94,11 @@ class Effects:
         self.is_current = True
         return {probe.name: found[probe.name] for probe in self.every if probe.name in found}
 
-    def _wait_for(self, group: Sequence[Probe], found: Readings, rests: bool) -> float:
+    def _wait_for(self, group: Sequence[Probe], rests: bool) -> float:
         """How much longer these readings must hold. A service at rest that has already left its mark is done."""
         if self._settle is not None:
             return self._settle
-        done = (rests and not probe.asks and probe.has_baseline and found[probe.name] for probe in group)
+        done = (rests and not probe.asks and probe.has_baseline and probe.has_seen_something() for probe in group)
         return 0 if all(done) else PATIENCE_SECONDS
 
     def _still(self, group: Sequence[Probe], rests: bool, with_files: bool) -> Readings:
@@ -102,7 +106,7 @@ class Effects:
         bound = time.monotonic() + allowed
         found, files = _read(group), self.files() if with_files else None
         tries = 0
-        while wait := self._wait_for(group, found, rests):
+        while wait := self._wait_for(group, rests):
             time.sleep(wait)
             rests = self.service.rest()
             earlier, earlier_files = found, files

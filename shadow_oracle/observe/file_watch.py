@@ -30,11 +30,15 @@ class FileWatch:
         if self._lasts:
             named = (f"{home}/{name[2:]}" if name.startswith("~/") else f"{work}/{name}" for name in self._last)
             self._paths = [work, home, *named]
-            stamps = _stamps(self._paths)
-            # A second change within one tick of the file system's clock would leave the same stamp.
-            if stamps and all(began - at > (_TICK_NS if at % 10**9 else _COARSE_TICK_NS) for at, _, _ in stamps):
-                self._stamps = stamps
+            self._stamps = settled_stamps(self._paths, began)
         return self._last
+
+
+def settled_stamps(paths: list[str], now: int) -> list[Stamp] | None:
+    """None while a second change could leave the same stamps, as one does within a tick of the file system's clock."""
+    stamps = _stamps(paths)
+    is_settled = all(now - at > (_TICK_NS if at % 10**9 else _COARSE_TICK_NS) for at, _, _ in stamps or ())
+    return stamps if is_settled else None
 
 
 def _stamps(paths: list[str]) -> list[Stamp] | None:

@@ -31,6 +31,7 @@ class Probe:
         self.name, self.spec, self.service = name, spec, service
         self.asks = spec.get is not None or spec.run is not None  # reading it may itself have effects
         self.paths = [service.context.path_of(spec.file)] if spec.file is not None else service.output.paths
+        self.files = self.paths if spec.file is not None else []  # which it compares, in the place of `effects.files`
         self._flaw: str | None = None  # why the latest reading failed; the next may not
         self._lack: str | None = None  # what the latest reading did not find, which a baseline need not
         self.latest: Json = None
@@ -48,6 +49,9 @@ class Probe:
     def change(self) -> Json:
         return self.latest
 
+    def has_seen_something(self) -> bool:
+        return bool(self.change())
+
     def advance(self) -> None:
         """The latest reading becomes the baseline."""
 
@@ -58,6 +62,7 @@ class Probe:
         """Raises unless the latest reading can be recorded."""
         if flaw := self._flaw or (None if as_baseline else self._lack):
             source = self.spec.get or self.spec.file or ("its command" if self.asks else "the output")
+            source = "its database" if self.spec.database else source  # whose URL may hold a password
             raise Broken(f'the probe "{self.name}" cannot read {source}: {flaw}')
 
     def _source(self) -> Json:

@@ -1,8 +1,8 @@
 """Finds the files and bodies in a capture, and puts their content in their place.
 
 This works from the raw capture alone, so that `renormalize`, `learn` and `mutate` read just as a recording did. Two
-things cannot be had from there: a file that is too large to store, and a database of which only the log changed. Those
-are read from disk while the cell's directory still exists (see `observe.contents`), and wait in `Capture.unpacked`.
+things cannot be had from there: a file or stream that is too large to store, and a database of which only the log
+changed. Those are read from disk while the cell runs (see `observe.contents`), and wait in `Capture.unpacked`.
 """
 
 import io
@@ -89,6 +89,10 @@ class _Reading:
         self.pictures: dict[str, str] = {}
 
     def value(self, data: Json, name: str = "", media_type: str = "", companions: Mapping[str, str] = {}) -> Json:
+        if is_sealed(data):
+            content = self.unpacked.get(f"/{data.get('$sha256')}", {}).get("content")
+            self.fired |= (is_read := is_wanted(content, self.wanted))
+            return content if is_read else data
         if not isinstance(data, str) or not choose(
             encode(data[:HEAD_BYTES]), media_type or name, self.wanted, self.own
         ):
@@ -104,7 +108,7 @@ class _Reading:
     def files(self, files: dict[str, Json]) -> dict[str, Json]:
         read = dict(files)
         for name, entry in self.unpacked.items():
-            if is_wanted(entry["content"], self.wanted):
+            if not name.startswith("/") and is_wanted(entry["content"], self.wanted):
                 read[name], self.fired = entry, True
         for name, entry in list(read.items()):
             if not isinstance(entry, dict) or "content" not in entry:
@@ -123,9 +127,9 @@ class _Reading:
         """In a driver's structure, such as the requests to the mock, or in a probe's reading."""
         if isinstance(value, list):
             return [self.within(item) for item in value]
-        if not isinstance(value, dict):
+        if not isinstance(value, dict) or is_sealed(value):
             return self.value(value)
-        if is_sealed(value) or reader_of(value):
+        if reader_of(value):
             return value
         if isinstance(value.get("headers"), dict) and "body" in value:
             headers, body = self.message(value["headers"], value["body"])
@@ -134,7 +138,7 @@ class _Reading:
 
     def message(self, headers: Mapping[str, Json], body: Json) -> tuple[Json, Json]:
         if not isinstance(body, str) or not body:
-            return headers, body
+            return headers, self.value(body)
         media_type = headers.get("content-type")
         media_type = media_type if isinstance(media_type, str) else ""
         coding = _CODINGS.get(str(headers.get("content-encoding")).strip().lower())

@@ -11,7 +11,7 @@ from typing import IO, NamedTuple
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.text import decode
 from shadow_oracle.readers import rows
-from shadow_oracle.readers.unpacking import Source, Unpacking
+from shadow_oracle.readers.unpacking import Source, Unpacking, chunks
 
 
 class Table(NamedTuple):
@@ -21,6 +21,7 @@ class Table(NamedTuple):
 
 
 def read(source: Source, unpacking: Unpacking) -> Json:
+    _check_length(source)
     with opened_copy(source.file, source.companions) as database:
         # Without a collation or function of the product's own, SQLite cannot make the check.
         with suppress(sqlite3.OperationalError):
@@ -36,6 +37,20 @@ def read(source: Source, unpacking: Unpacking) -> Json:
         }
 
 
+def _check_length(source: Source) -> None:
+    """SQLite fills a page that is cut short with zeros, and passes over what follows the last one."""
+    header = source.file.read(100)
+    page_size, pages = int.from_bytes(header[16:18]), int.from_bytes(header[28:32])
+    page_size = 65536 if page_size == 1 else page_size
+    if not page_size or source.file.seek(0, os.SEEK_END) % page_size:
+        raise ValueError("it is cut short, or there is more after its end")
+    # The header's count is out of date while a log holds pages, or if a very old SQLite was the last to write.
+    if header[24:28] == header[92:96] and not any(log.seek(0, os.SEEK_END) for log in source.companions.values()):
+        source.file.seek(pages * page_size)
+        if any(chunk.strip(b"\0") for chunk in chunks(source.file)):
+            raise ValueError("there is more after its end")
+
+
 @contextmanager
 def opened_copy(file: IO[bytes], companions: Mapping[str, IO[bytes]]) -> Iterator[sqlite3.Connection]:
     """Opening a database may write to it and to the files beside it, so SQLite is only ever given a copy."""
@@ -44,6 +59,7 @@ def opened_copy(file: IO[bytes], companions: Mapping[str, IO[bytes]]) -> Iterato
         for suffix, original in {"": file, **companions}.items():
             if suffix != "-shm":  # an index of the log, which SQLite rebuilds
                 with open(path + suffix, "wb") as copy:
+                    original.seek(0)
                     shutil.copyfileobj(original, copy)
         with closing(sqlite3.connect(path)) as database:
             database.text_factory = decode

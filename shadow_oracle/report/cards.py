@@ -11,7 +11,7 @@ from shadow_oracle.model.exactjson import Json, dumps
 from shadow_oracle.model.invocation import Invocation
 from shadow_oracle.model.observations import CRITICAL, declared
 from shadow_oracle.model.verdict import CellResult, Difference, Group, Report, as_shown
-from shadow_oracle.report import wording
+from shadow_oracle.report import pictures, wording
 from shadow_oracle.report.markup import escaped
 from shadow_oracle.report.selecting import Masked
 from shadow_oracle.report.wording import plural
@@ -127,7 +127,7 @@ def _row(difference: Difference, given: Invocation, remark: str) -> str:
     remarks = filter(None, (remark, "" if said_in_words else difference.note))
     opening += "".join(f"<small>{escaped(text)}</small>" for text in remarks)
     if said_in_words:
-        return f'{opening}<td colspan="2">{escaped(difference.note)}'
+        return f'{opening}<td colspan="2">{escaped(difference.note)}{pictures.figures(difference)}'
     old, new = _text(difference, difference.golden), _text(difference, difference.candidate)
     if difference.kind == "added":
         return f'{opening}<td class="absent"><td class="new">{_shown(new)}'

@@ -17,7 +17,7 @@ from operator import attrgetter
 from shadow_oracle.model.exactjson import dumps, quote
 from shadow_oracle.model.observations import listing_order
 from shadow_oracle.model.verdict import CellResult, Report, Side, Verdict
-from shadow_oracle.report import cards, selecting, wording
+from shadow_oracle.report import cards, pictures, selecting, wording
 from shadow_oracle.report.markup import escaped
 from shadow_oracle.report.selecting import Masks, Outputs
 from shadow_oracle.report.wording import plural, visible
@@ -35,6 +35,7 @@ _Card = Callable[[CellResult], str]
 def report_html(
     report: Report, masks: Masks, report_flag: tuple[str, ...] = (), outputs: Outputs | None = None
 ) -> Iterator[str]:
+    report = pictures.with_few_pictures(report)
     style, script = _asset("page.css"), _asset("page.js")
     digest = binascii.b2a_base64(hashlib.sha256(script.encode()).digest(), newline=False).decode()
     notable, outputs = selecting.notable(report), outputs or {}

@@ -1,5 +1,6 @@
 """What a driver is given to run one cell."""
 
+import copy
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -50,6 +51,8 @@ class Context:
         self.changed_files: Mapping[str, Json] = {}  # `effects.files`, for the observers
         self.is_last_on_boot = not cell.shares_boot
         self.witness = site.scratch.witness
+        self.own_port = ""  # the name of the port that `{{port}}` stands for, which is another for a helper
+        self._program, self._launcher = site.scratch.program, site.scratch.launcher
         self._inherited = inherited
         self._cleanups: ExitStack | None = None
 
@@ -80,7 +83,7 @@ class Context:
 
     def port(self, name: str = "") -> int:
         """A free loopback port, the same one for the same name. It is masked where it stands as a port."""
-        return self.site.port(name)
+        return self.site.port(name or self.own_port)
 
     def defer(self, cleanup: Callable[[], object]) -> None:
         """Call this when the cell ends, however it ends."""
@@ -110,16 +113,46 @@ class Context:
             return path
         kind, _, rest = name.partition(".")
         if kind == "port":
-            return str(site.port(rest))
+            return str(self.port(rest))
         if kind == "env":
             if rest not in os.environ:
                 raise Unrunnable("unmet-precondition", f"the environment variable {rest} is not set")
             return os.environ[rest]
+        if name == placeholders.GOLDEN:
+            return self._golden_launcher()
         self.witness.was_handed_out |= name == "bin"
-        fixed = {"bin": site.scratch.launcher, "work": site.work, "lbrace": "{{"}
+        fixed = {"bin": self._launcher, "work": site.work, "lbrace": "{{"}
         if name not in fixed:
             raise Broken(f"{{{{{name}}}}} has no value at this point of the cell")
         return fixed[name]
+
+    def as_golden(self) -> "Context":
+        """This context, with the golden's binary in the place of the one under test."""
+        golden = copy.copy(self)
+        golden.binary = self.binary.golden or self.binary
+        golden._program, golden._launcher = self.site.scratch.golden_launchers
+        return golden
+
+    def _golden_launcher(self) -> str:
+        from shadow_oracle.sandbox.golden import write_launcher
+
+        golden = self.as_golden()
+        path = f"{self.site.private('golden')}/{os.path.basename(golden._program)}"
+        if not os.path.exists(path):
+            own, theirs, added = (self.fill(dict(each.env)) for each in (golden.binary, self.binary, self.settings))
+            write_launcher(path, [golden._program, *golden.binary.command[1:]], own, theirs, self._inherited | added)
+        return path
+
+    def for_helper(self, name: str) -> "Context":
+        """For a service that is not under test. Its port is its own, and so is its `env` unless it runs the binary."""
+        spec, helper = self.settings.services[name], copy.copy(self)
+        helper.cell = self.cell._replace(
+            service=name, upgrades=False, driver=self.cell.driver._replace(boots_service=False)
+        )
+        helper.own_port, helper.counts, helper.remarks = name, {}, []
+        if spec.run is not None and "bin" not in spec.placeholders:
+            helper.binary = self.binary._replace(env={})
+        return helper
 
     def fill(self, value: Any) -> Any:
         """A text, list or map with its placeholders filled."""
@@ -156,13 +189,13 @@ class Context:
     def command(self, args: Sequence[str] = ()) -> list[str]:
         """The binary under test with these arguments, for `run` or `start`."""
         self.witness.was_handed_out = True
-        return [self.site.scratch.program, *self.binary.command[1:], *args]
+        return [self._program, *self.binary.command[1:], *args]
 
     def _launch(self, argv: Sequence[str], env: Environment, cwd: str | None) -> tuple[list[str], dict[str, str], str]:
         self.count("processes")
         environment = self.environment(env)
         environment["PWD"] = directory = os.path.normpath(os.path.join(self.site.work, cwd)) if cwd else self.site.work
-        renamed = self.binary.argv0 if argv[0] == self.site.scratch.program else None
+        renamed = self.binary.argv0 if argv[0] == self._program else None
         if renamed and is_python(self.binary.command[0]):  # it would look for its modules by the name that it is given
             environment["__PYVENV_LAUNCHER__"] = self.binary.command[0]
         return [renamed or argv[0], *argv[1:]], environment, directory

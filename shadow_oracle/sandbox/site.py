@@ -55,24 +55,30 @@ class Scratch:
             raise ShadowError(f"cannot make the directory {problem.filename}: {problem.strerror}; set TMPDIR") from None
         if os.geteuid() == 0:
             os.chmod(self.path, 0o711)  # a server that root starts may drop to another user
-        self.program, self.launcher = self._launchers(binary)
+        self.program, self.launcher = self._launchers(binary, self.path)
         self.witness = Witness(settings, binary, self.program, self.path)
         self.generated_values = {self.path: "scratch"}
-        for path in (*binary.command, *binary.pinned_paths, self.program, self.launcher):
+        paths = [*binary.command, *binary.pinned_paths, self.program, self.launcher]
+        self.golden_launchers = self.program, self.launcher
+        if binary.golden is not None:
+            os.mkdir(f"{self.path}/golden")
+            self.golden_launchers = self._launchers(binary.golden, f"{self.path}/golden")
+            paths += [*binary.golden.command, *binary.golden.pinned_paths, *self.golden_launchers]
+        for path in paths:
             if os.path.isabs(path) and os.path.exists(path):
                 self.generated_values[path] = self.generated_values[os.path.realpath(path)] = "bin"
         self._untouched: str | None = None
 
-    def _launchers(self, binary: Binary) -> tuple[str, str]:
+    def _launchers(self, binary: Binary, folder: str) -> tuple[str, str]:
         """The file to execute, and one path that stands for the whole command."""
         program = binary.command[0]
         if binary.argv0 is not None:
             # A script is told the path that it was run by, whatever argv[0] says.
-            program = _under_name(binary.command[0], os.path.basename(binary.argv0), f"{self.path}/named")
+            program = _under_name(binary.command[0], os.path.basename(binary.argv0), f"{folder}/named")
         if len(binary.command) == 1:
             return program, program
-        os.mkdir(f"{self.path}/bin")
-        launcher = f"{self.path}/bin/{os.path.basename(program)}"
+        os.mkdir(f"{folder}/bin")
+        launcher = f"{folder}/bin/{os.path.basename(program)}"
         with open(os.open(launcher, os.O_WRONLY | os.O_CREAT, 0o755), "wb") as file:
             words = " ".join(map(shell_word, (program, *binary.command[1:])))
             file.write(os.fsencode(f'#!/bin/sh\nexec {words} "$@"\n'))

@@ -43,6 +43,8 @@ def to_bytes(cell_id: str, capture: Capture, expect: Mapping[str, Json] | None =
         members.append(("observations_version", capture.observations_version))
     if capture.observed:
         members.append(("observed", capture.observed))
+    if capture.has_secrets:
+        members.append(("has_secrets", True))
     if capture.pictures:
         members.append(("pictures", capture.pictures))
     if raw and capture.unpacked:

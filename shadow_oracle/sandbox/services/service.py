@@ -11,6 +11,7 @@ from shadow_oracle.model import placeholders
 from shadow_oracle.model.errors import Broken, Unrunnable
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.remarks import Kind, Remark
+from shadow_oracle.model.text import fingerprint
 from shadow_oracle.sandbox.context import Context
 from shadow_oracle.sandbox.process import Child, Finished
 from shadow_oracle.sandbox.services import readiness, steps
@@ -39,10 +40,11 @@ class Service:
         self.spec = self.settings.definition
         self.host, self.prefix = "127.0.0.1", ""
         self.processes: ProcessTree | None = None
-        self.output = Output(context.site.private("output"), apart=context.cell.driver.boots_service)
+        self.output = Output(context.site.private(f"output{_suffix(context)}"), apart=context.cell.driver.boots_service)
         self.is_up = False
         self.asked = False  # the harness has sent it requests of its own, which may have left traces
         self.boots = 0
+        self._is_golden = context.cell.upgrades
         self.boot_remark = None if self.settings.url else Remark(Kind.BYPASS, NEVER_STARTED)
         self.after_boot: Callable[[], None] = lambda: None
         self._args, self._env = args, env or {}
@@ -88,7 +90,7 @@ class Service:
     @property
     def has_port(self) -> bool:
         """Whether `{{port}}` was given to anything, or a port is in its url."""
-        return self._remote_port is not None or self.context.site.has_port()
+        return self._remote_port is not None or self.context.site.has_port(self.context.own_port)
 
     def port_named(self, name: str | None) -> int:
         if name and name.isdecimal():  # `{{port.NAME}}` was written in place of NAME
@@ -153,7 +155,7 @@ class Service:
         return READY
 
     def _start(self) -> Child:
-        context, spec = self.context, self.settings
+        context, spec = self.context.as_golden() if self._is_golden else self.context, self.settings
         if spec.run is not None:
             line = context.fill(spec.run).rstrip()
             argv = ["/bin/sh", "-c", " ".join([line, *map(placeholders.shell_word, self._args)])]
@@ -198,9 +200,12 @@ class Service:
             self.stop()
         return self.processes.how_it_stopped if self.processes else None
 
-    def restart(self, kill: bool = False) -> None:
-        """Stop it and boot it again, on the same ports and files."""
+    def restart(self, kill: bool = False, upgrade: bool = False) -> None:
+        """Stop it and boot it again, on the same ports and files. With `upgrade`, it is the golden no longer."""
         self.stop(kill)
+        if upgrade:
+            self._is_golden = False
+            self.context.witness.begin()  # the binary under test has yet to start
         self.boot_or_break()
 
     def forget(self) -> None:
@@ -275,6 +280,11 @@ class Service:
             expected = spec["expect"]["status"]
             raise Broken(f"{steps.title(spec)} was expected to answer {expected}, not {steps.describe(form)}")
         return form
+
+
+def _suffix(context: Context) -> str:
+    """Keeps a helper's output apart. Its name may be any text."""
+    return f".{fingerprint(context.own_port)}" if context.own_port else ""
 
 
 def _how(ending: int | str) -> str:

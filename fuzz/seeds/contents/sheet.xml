@@ -1,0 +1,1 @@
+<row><c r="A1" t="s"><v>0</v></c><c r="B1" s="1"><f>A1</f><v>2.5</v></c><c r="C1" t="inlineStr"><is><t>a</t></is></c></row><si><t>b</t></si>
