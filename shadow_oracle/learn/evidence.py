@@ -73,7 +73,7 @@ def in_order(learned: Iterable[Learned]) -> list[Learned]:
 
     def rank(one: Learned) -> tuple[int, int, str]:
         selector = one.rule.selector
-        if one.rule.action == "decode" or type_name(one) == "redraws" or one.rule.sorts_inline:
+        if one.rule.action in ("read", "decode") or type_name(one) == "redraws" or one.rule.sorts_inline:
             return -1, 0, one.rule.id
         if one.rule.action != "sort":
             return 0, _vagueness(type_name(one)), one.rule.id

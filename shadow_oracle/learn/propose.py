@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from itertools import chain
 
-from shadow_oracle.learn import preparing
+from shadow_oracle.learn import contents, preparing
 from shadow_oracle.learn.anchors import Context, covered
 from shadow_oracle.learn.evidence import Evidence, Learned, Noise, by_class, disagreement, in_order, named, type_name
 from shadow_oracle.learn.forms import FORMS, pattern_of
@@ -180,6 +180,7 @@ def _share_measurements(noises: Mapping[str, Noise], proposals: dict[str, list[L
 
 def _prepared_noises(evidence: Evidence) -> Iterator[Noise | Refusal]:
     """Each way to read the cell's runs, the likeliest first."""
+    evidence = evidence._replace(prepared=contents.readers(evidence))
     for finder in (preparing.signed_tokens, preparing.redraws):
         found = preparing.preparations(by_class(evidence.under(())), [finder])
         evidence = evidence._replace(prepared=[*evidence.prepared, *found])

@@ -40,7 +40,7 @@ def admitted(
     of_golden: Sequence[Learned], golden: Sequence[Capture], proposed: Sequence[Learned], candidate: Evidence
 ) -> tuple[list[Learned], str | None]:
     """The golden's rules with those of the candidate's that are safe, and a difference that they leave in its runs."""
-    opening = [one for one in of_golden if one.rule.action == "decode"]
+    opening = [one for one in of_golden if one.rule.action in ("read", "decode")]
     reference = candidate._replace(captures=golden)
     rules = {one.rule.id: one for one in of_golden}
     for one in proposed:

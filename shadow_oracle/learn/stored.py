@@ -111,7 +111,7 @@ def read_learned(product: Product) -> LearnedFile:
     rules, others = [], []
     for fields, written in zip(content.get("rules", ()), plain.get("rules") or (), strict=True):
         rule = to_rule(fields)
-        if not rule.id.startswith(PREFIX) or rule.action not in ("mask", "intern", "drop", "sort", "decode"):
+        if not rule.id.startswith(PREFIX) or rule.action not in ("mask", "intern", "drop", "sort", "decode", "read"):
             others.append(written)
             continue
         cells = _in_scope(rule, ids)

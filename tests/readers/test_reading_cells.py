@@ -1,12 +1,22 @@
 """The `read` action, through the real command."""
 
 import base64
+import calendar
+import subprocess
 import sys
 
 import pytest
 
 from samples import picture_of, zip_of
 from servers import server, service
+from shadow_oracle.learn.clocks import Window
+from shadow_oracle.learn.contents import readers
+from shadow_oracle.learn.evidence import Evidence
+from shadow_oracle.learn.lines import Reader
+from shadow_oracle.model.capture import Capture
+from shadow_oracle.model.text import decode
+from shadow_oracle.normalize.engine import normalize
+from support import environment
 
 EXPORT = """
     import os, random, uuid, zipfile
@@ -38,10 +48,6 @@ def test_init_turns_the_readers_on(project):
 
 
 def test_the_command_that_a_report_offers_allows_another_container(project):
-    import subprocess
-
-    from support import environment
-
     project.cells({"id": "a", "exec": {}})
     project.shadow("record", "--bin", project.program("old", printing(zip_of({"a": "1"})))).exits(0)
     new = project.program("new", printing(zip_of({"a": "1"}, 2024)))
@@ -61,10 +67,17 @@ def test_learn_proposes_read_and_learns_inside(project):
     project.replay(old, new).exits(2, "report.zip a.txt", "total 6")
 
 
+def test_learn_proposes_read_for_a_zip_whose_time_did_not_happen_to_move():
+    steady, dated = (Capture(0, body=decode(zip_of({"a": "1"}, year))) for year in (2020, 2031))
+    window = Window(start := calendar.timegm((2031, 1, 1, 0, 0, 0)), start + 1)
+    found = [readers(Evidence([each] * 3, normalize, Reader(window, ""))) for each in (steady, dated)]
+    assert [[one.rule.argument for one in rules] for rules in found] == [[], ["zip"]]
+
+
 def test_an_accepted_change_inside_forgives_no_other(product):
     old, new, worse = (python(product, f"v{total}", EXPORT % (total, "1")) for total in (5, 6, 7))
     product.replay(old, new).exits(2)
-    product.shadow("accept", "--why", "The total was wrong.", "--breaking", "The total is right.").exits(0)
+    product.shadow("accept", "--cell", "a", "--why", "It was wrong.", "--breaking", "It is right.").exits(0)
     product.replay(old, new).exits(0)
     product.replay(old, worse).exits(2)
 
