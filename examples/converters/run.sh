@@ -2,7 +2,7 @@
 source "$(dirname "$0")/../common.sh"
 here=$examples/converters
 conda_package pandoc-3 pandoc=3
-pypi_packages converters openpyxl matplotlib build setuptools
+pypi_packages converters openpyxl matplotlib build 'setuptools>=70.1'
 export PATH=$programs/pandoc-3/bin:$PATH CONVERTERS=$programs/converters MPLCONFIGDIR=$programs/converters/cache
 "$CONVERTERS/bin/python" -c 'import matplotlib.pyplot'  # builds its list of fonts, once
 

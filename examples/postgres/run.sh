@@ -12,7 +12,7 @@ export PG_TEMPLATE PATH=$programs/postgresql-17/bin:$PATH
 # The template is made once. Each boot then starts from a copy of it.
 [ "$(id -u)" = 0 ] && chown nobody "$PG_TEMPLATE"
 "$here/unprivileged" initdb --no-sync --auth trust --username shop --wal-segsize 1 "$PG_TEMPLATE" >/dev/null
-"$here/unprivileged" postgres --single -D "$PG_TEMPLATE" postgres <"$here/schema.sql" >/dev/null
+"$here/unprivileged" postgres --single -D "$PG_TEMPLATE" -c log_checkpoints=off postgres <"$here/schema.sql" >/dev/null
 
 exits 0 shadow --data "$here" replay --golden v1 --candidate v1 --out "$report"
 gate "$here" --golden v1 --candidate v2
