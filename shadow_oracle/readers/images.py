@@ -7,9 +7,7 @@ the program that wrote it.
 import hashlib
 import io
 import re
-import struct
 import warnings
-import zlib
 from collections.abc import Iterator
 
 from PIL import ExifTags, Image, ImageSequence
@@ -18,6 +16,7 @@ from shadow_oracle.model import limits
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.text import decode, sealed
 from shadow_oracle.readers import rows
+from shadow_oracle.readers.image_parts import UNKNOWN_PARTS
 from shadow_oracle.readers.unpacking import PastLimit, Source, Unpacking, by_name
 from shadow_oracle.readers.xmp import without_stamps
 
@@ -26,9 +25,6 @@ _ENCODING = "transparency|interlace|progressive|progression|jfif|jfif_version|ad
 _OF_A_FRAME = "duration|timestamp|bbox|blend|disposal"
 _STAMPS = "Software|Creation Time|date:(?:create|modify|timestamp)"
 _LEFT_OUT = re.compile(f"{_ENCODING}|{_OF_A_FRAME}|{_STAMPS}|exif|XML:com.adobe.xmp")
-# The chunks that Pillow reads, and the time of the last change.
-_KNOWN_CHUNKS = b"IHDR PLTE IDAT IEND tRNS gAMA cHRM sRGB iCCP pHYs tEXt zTXt iTXt eXIf acTL fcTL fdAT tIME".split()
-_KNOWN_SEGMENTS = (b"JFIF\0", b"Exif\0", b"ICC_PROFILE\0", b"Adobe", b"http://ns.adobe.com/xap/1.0/\0")
 _EXIF_STAMPS = (ExifTags.Base.Software, ExifTags.Base.DateTime)
 _EXIF_FOLDERS = (ExifTags.IFD.Exif, ExifTags.IFD.GPSInfo)
 
@@ -39,7 +35,7 @@ def read(source: Source, unpacking: Unpacking) -> Json:
         frames = [_frame(frame, unpacking) for frame in ImageSequence.Iterator(image)]
         image.seek(0)
         image.load()
-        metadata = by_name([*_metadata(image, unpacking), *_unknown_parts(image, data)])
+        metadata = by_name([*_metadata(image, unpacking), *UNKNOWN_PARTS[str(image.format)](data)])
     picture = frames[0] if len(frames) == 1 else {"frames": frames}
     return {"format": image.format, **picture, "metadata": {"json": metadata}}
 
@@ -73,44 +69,17 @@ def _metadata(image: Image.Image, unpacking: Unpacking) -> Iterator[tuple[str, J
     for name, value in image.info.items():
         if name == "xmp":
             yield "xmp", without_stamps(decode(value))
+        elif name == "comment" and type(value) is bytes:
+            if image.format == "GIF":  # a JPEG may have several, which are among its unknown parts
+                yield "comment", decode(value)
         elif not _LEFT_OUT.fullmatch(str(name)):
-            yield (
-                str(name),
-                decode(value) if name == "comment" and type(value) is bytes else rows.value_of(value, unpacking),
-            )
+            yield str(name), rows.value_of(value, unpacking)
     exif = image.getexif()
     for folder in (exif, *map(exif.get_ifd, _EXIF_FOLDERS)):
         for tag, value in folder.items():
             if tag not in (*_EXIF_STAMPS, *_EXIF_FOLDERS, ExifTags.IFD.Interop):
                 yield f"exif {ExifTags.TAGS.get(tag, tag)}", rows.value_of(value, unpacking)
-
-
-def _unknown_parts(image: Image.Image, data: bytes) -> Iterator[tuple[str, Json]]:
-    """What Pillow passes over. It also opens a file whose end is missing, if the pixels are all there."""
-    if image.format == "PNG":
-        yield from _png_chunks(data)
-    elif image.format == "WEBP":
-        if rest := data[8 + int.from_bytes(data[4:8], "little") :]:
-            yield "after the end", sealed(rest)
-    elif not data.endswith(b";" if image.format == "GIF" else b"\xff\xd9"):
-        raise ValueError("it is cut short, or there is more after its end")
-    for marker, segment in getattr(image, "applist", ()):
-        if not segment.startswith(_KNOWN_SEGMENTS):
-            yield f"segment {marker}", decode(segment)
-
-
-def _png_chunks(data: bytes) -> Iterator[tuple[str, Json]]:
-    at, kind, encoded = 8, b"", hashlib.sha256()
-    while kind != b"IEND":
-        size, kind = struct.unpack_from(">I4s", data, at)
-        body, at = data[at + 8 : at + 8 + size], at + 12 + size
-        if zlib.crc32(kind + body).to_bytes(4) != data[at - 4 : at]:
-            raise ValueError(f"its {decode(kind)} chunk is damaged")
-        if kind in (b"IDAT", b"fdAT"):
-            encoded.update(body)
-        elif kind not in _KNOWN_CHUNKS:
-            yield f"chunk {decode(kind)}", sealed(body)
-    if data[24] == 16 and data[25] != 0:  # Pillow keeps only 8 bits of each of 16, except in plain grey
-        yield "16-bit samples", {"$sha256": encoded.hexdigest(), "bytes": 0}
-    if data[at:]:
-        yield "after the end", sealed(data[at:])
+    thumbnail = exif.get_ifd(ExifTags.IFD.IFD1)
+    if (start := thumbnail.get(ExifTags.Base.JpegIFOffset)) is not None:
+        data = image.info.get("exif", b"").removeprefix(b"Exif\0\0")
+        yield "exif thumbnail", sealed(data[start : start + thumbnail.get(ExifTags.Base.JpegIFByteCount, 0)])

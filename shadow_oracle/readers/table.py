@@ -26,7 +26,7 @@ _TABLE = (
     Reader("xz", "compressed", r"\xfd7zXZ\x00", is_compression=True),
     Reader("zstd", "compressed", r"\x28\xb5\x2f\xfd", library="zstandard", extra="compression", is_compression=True),
     Reader("brotli", "compressed", label=r"\.br$", library="brotli", extra="compression", is_compression=True),
-    Reader("tar", "tars", r"(?s:.{257})ustar(?:\x0000|  \x00)"),
+    Reader("tar", "tars", r"(?s:.{257})ustar(?:\x0000|  \x00)", label=r"\.tar$"),  # the oldest has no signature
     Reader("sqlite", "sqlite", r"SQLite format 3\x00", companions=("-wal", "-shm", "-journal")),
     Reader(
         "image",

@@ -70,6 +70,10 @@ def with_chunk(png, kind, body):
     return png[:33] + struct.pack(">I", len(body)) + kind + body + zlib.crc32(kind + body).to_bytes(4) + png[33:]
 
 
+def with_webp_chunk(webp):
+    return b"RIFF" + struct.pack("<I", len(webp) + 2) + webp[8:] + b"mine\2\0\0\0ab"
+
+
 def deep_png(low_byte):
     head = struct.pack(">IIBBBBB", 1, 1, 16, 2, 0, 0, 0)
     chunks = ((b"IHDR", head), (b"IDAT", zlib.compress(bytes([0, 9, low_byte, 9, 9, 9, 9]))), (b"IEND", b""))
@@ -172,6 +176,10 @@ CHANGED = {
     ),
     'out metadata Title "a" -> "b"': lambda: [picture_of(texts={"Title": title}) for title in "ab"],
     "chunk prIv added": lambda: (picture_of(), with_chunk(picture_of(), b"prIv", b"x")),
+    "after the end added": lambda: (picture_of(kind="JPEG"), picture_of(kind="JPEG") * 2),
+    'metadata comment "a" -> "b"': lambda: [picture_of(kind="JPEG", comment=text) for text in "ab"],
+    "metadata extension added": lambda: ((gif := picture_of(kind="GIF")), gif[:-1] + b"!\xff\x01a\0;"),
+    "chunk mine added": lambda: ((webp := picture_of(kind="WEBP")), with_webp_chunk(webp)),
     "16-bit samples": lambda: (deep_png(1), deep_png(2)),
     "out page 1 drawing line 1 1 w⏎ -> 2 w⏎": lambda: (pdf_of("1 w"), pdf_of("2 w")),
     "XObject Im (stream) 1 of 1 pixels differ": lambda: (pdf_of(), pdf_of(pixel=b"abd")),
@@ -196,6 +204,12 @@ def test_one_change_is_one_line(expected, rules):
 def test_the_text_of_a_page_comes_before_its_drawing():
     lines = shown(pdf_of(), pdf_of("BT /F1 9 Tf (Pay 900) Tj ET"))
     assert len(lines) == 2 and lines[0] == "out page 1 line 1 Pay 100 -> Pay 900"
+
+
+@pytest.mark.parametrize("rules", [CONTENTS, ()], ids=["read", "bytes"])
+def test_a_drawing_that_moved_as_a_whole_is_one_line(rules):
+    (line,) = shown(*(pdf_of("".join(f"{n} {shift} l " for n in range(20))) for shift in (1, 2)), rules)
+    assert "0 1 l⏎ -> 0 2 l⏎ (and at least 19 more in the drawing)" in line
 
 
 def test_a_style_and_the_last_of_two_members_with_one_name_are_compared():

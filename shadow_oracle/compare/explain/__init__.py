@@ -7,9 +7,10 @@ fingerprint, so a mistake here gives a poor message, and never a pass.
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from itertools import groupby
 
 from shadow_oracle.compare.differ import differences_between
-from shadow_oracle.compare.explain import lines, places
+from shadow_oracle.compare.explain import lines, pages, places
 from shadow_oracle.model import limits, pointer
 from shadow_oracle.model.capture import Capture, unwrap
 from shadow_oracle.model.content import AUTO, MARK, is_pixels, reader_of
@@ -35,7 +36,9 @@ def explained(result: CellResult, golden: Capture, candidate: Capture) -> CellRe
             known[place] = _of_container(difference, sides, read)
         return known[place] or _of_content(difference, sides)
 
-    return result._replace(differences=tuple(each._replace(parts=parts(each)) for each in result.differences))
+    listed = result.differences
+    told = pages.told_together([each.class_ + each.path for each in listed], list(map(parts, listed)))
+    return result._replace(differences=tuple(each._replace(parts=own) for each, own in zip(listed, told, strict=True)))
 
 
 class _Read:
@@ -111,7 +114,8 @@ def _of_readings(outer: Difference, sides: _Sides, old: Json, new: Json) -> tupl
         inner = differences_between(outer.class_, outer.path, old, new)
     if not inner:
         return (Part(place, note="the same content; only the container differs", trait="container"),)
-    parts = [part for each in inner for part in _of_content(each, sides) or [places.as_part(each, each.path)]]
+    found = [_of_content(each, sides) or (places.as_part(each, each.path),) for each in inner]
+    parts = [part for own, _ in groupby(pages.told_together([each.path for each in inner], found)) for part in own]
     if any(side.has_secrets for side in sides):  # a secret cannot be masked inside bytes that were not read
         note = "differs; with `secrets` set, the values are shown only under a `read` rule"
         parts = [Part(part.place, line=part.line, note=note) for part in parts]

@@ -10,6 +10,7 @@ from shadow_oracle.model.observations import declared
 from shadow_oracle.model.verdict import Difference, Part
 
 _CELLS = "(cells)"
+_WITH_ROWS = ("sqlite", "parquet", "database")
 
 
 def as_part(difference: Difference, place: str) -> Part:
@@ -25,14 +26,16 @@ def in_words(difference: Difference, root: Json) -> str:
     value = root
     keys: Json = {}  # by table, the columns that name a row
     below_json: list[str] | None = None
+    has_rows = False
     for step in pointer.split(difference.path):
         parent, value = value, _child(value, step)
         if step.startswith(MARK):
             keys, below_json = value.get("keys", {}) if isinstance(value, dict) else {}, None
+            has_rows = step.removeprefix(MARK) in _WITH_ROWS
         elif below_json is not None:
             below_json.append(step)
             if isinstance(parent, list):
-                words.append(_row(value, keys.get(below_json[0], ()), step))
+                words.append(_row(value, keys.get(below_json[0], ()), step) if has_rows else f"[{step}]")
             elif len(below_json) == 2 and words[-2:-1] == [_CELLS]:
                 words[-2:] = [f"{words[-1]}!{step}"]
             else:
