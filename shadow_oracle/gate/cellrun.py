@@ -109,7 +109,7 @@ class Runner:
             refuse_exhaustion(problem)
             return Outcome(cell.id, "FAIL", BROKEN, self._steadied(_crash(cell, problem), site))
         expect = cell.options.expect
-        miss = expectation.missed(context.fill(expect), capture) if expect or capture.alarm else None
+        miss = expectation.missed(context.fill(expect) if expect else {}, capture)
         if self.secrets:
             capture = self.secrets.scrub_capture(capture)
         is_refusal = cell.driver.boots_service and cell.options.mutation is not None and not context.service.boots

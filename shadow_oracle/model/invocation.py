@@ -71,7 +71,12 @@ def _described(block: Mapping[str, Json], cell: Cell, program: str) -> tuple[str
         return "request", ", then ".join(_request_line(step) for step in steps), parts
     if asks_a_service and "path" in block:
         return "request", _request_line(block), list(_parts(block, ("method", "path")))
-    if not asks_a_service and (block.keys() & {"args", "run"} or block.keys() <= {"stdin", "env", "cwd"}):
+    if asks_a_service and isinstance(script := block.get("script"), list):
+        return "", f"{cell.driver.name}: {_script(script)}", list(_parts(block, ("script",)))
+    is_typed_to = isinstance(block.get("script"), list)
+    if not asks_a_service and (
+        is_typed_to or block.keys() & {"args", "run"} or block.keys() <= {"stdin", "env", "cwd"}
+    ):
         if isinstance(run := block.get("run"), str):
             line = run.replace("{{bin}}", shell_word(program)).strip()
         else:
@@ -92,9 +97,17 @@ def _step(step: Json) -> str:
     return " ".join([_request_line(step), *(_text(step[key]) for key in ("json", "body") if key in step)])
 
 
+def _script(steps: list[Json]) -> str:
+    """A conversation's steps, each a map with one key."""
+    if not all(isinstance(step, Mapping) for step in steps):
+        return _text(steps)
+    said = ((key, value) for step in steps for key, value in step.items())
+    return ", ".join(key if value in (True, {}) else f"{key} {_text([value])[1:-1]}" for key, value in said)
+
+
 def _parts(block: Mapping[str, Json], left_out: tuple[str, ...]) -> Iterator[tuple[str, str]]:
     """What is sent comes first, since a report with little room shows only the first part."""
-    for key in sorted(block, key=lambda key: key not in ("stdin", "json", "body")):
+    for key in sorted(block, key=lambda key: key not in ("stdin", "json", "body", "script")):
         value = block[key]
         if key in left_out or value is None or value == "":
             continue
@@ -102,6 +115,8 @@ def _parts(block: Mapping[str, Json], left_out: tuple[str, ...]) -> Iterator[tup
             yield key, " ".join(f"{name}={shell_word(str(text))}" for name, text in value.items())
         elif key == "headers" and isinstance(value, list):
             yield from (("header", ": ".join(map(str, pair))) for pair in value)
+        elif key == "script" and isinstance(value, list):
+            yield key, _script(value)
         elif key in ("pre", "post") and isinstance(value, list):
             yield from (("before" if key == "pre" else "after", _step(step)) for step in value)
         elif key != "json" and isinstance(value, Mapping) and "from" in value:

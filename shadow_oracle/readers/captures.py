@@ -11,12 +11,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from shadow_oracle.model.capture import Capture
-from shadow_oracle.model.content import AUTO, MARK, OwnReader, reader_of
-from shadow_oracle.model.exactjson import Json
-from shadow_oracle.model.rule import Rule
+from shadow_oracle.model.content import AUTO, MARK, OwnReader, marked, reader_of
+from shadow_oracle.model.exactjson import Json, same
+from shadow_oracle.model.rule import Rule, Selector
+from shadow_oracle.model.terminal import MEASURED, SCREEN
 from shadow_oracle.model.text import encode, is_sealed
 from shadow_oracle.readers.table import HEAD_BYTES, READERS
-from shadow_oracle.readers.unpacking import Source, Unpacking, choose
+from shadow_oracle.readers.unpacking import Source, Unpacking, choose, require
 
 COMPANION_SUFFIXES = tuple(suffix for reader in READERS.values() for suffix in reader.companions)
 _CODINGS = {"br": "brotli", "zstd": "zstd"}  # gzip and deflate are taken off as a message arrives
@@ -35,6 +36,11 @@ def read_capture(capture: Capture, rules: Iterable[Rule]) -> Read:
     for rule in rules:
         if rule.action != "read":
             continue
+        if rule.argument == SCREEN and SCREEN not in (own.name for own in rule.own_readers):
+            shown = as_screens(capture, rule.selector)
+            fired += [rule.id] if shown is not capture else []
+            capture = shown
+            continue
         reading = _Reading(rule.argument, rule.own_readers, capture.unpacked)
         values = capture.classes()
         if rule.selector.covers("body") and isinstance(capture.body, str):
@@ -48,6 +54,31 @@ def read_capture(capture: Capture, rules: Iterable[Rule]) -> Read:
             fired.append(rule.id)
             capture = capture.with_classes(values)._replace(pictures={**capture.pictures, **reading.pictures})
     return Read(capture._replace(unpacked={}) if capture.unpacked else capture, tuple(fired), tuple(notes))
+
+
+def as_screens(capture: Capture, selector: Selector) -> Capture:
+    """Nothing in the bytes says that they are for a terminal. So only a command's streams are read, unless `in` names
+    other classes, and the sizes and pauses are those that its driver measured."""
+    require(READERS[SCREEN])
+    from shadow_oracle.readers.screen import screens
+
+    def read(value: Json, measured: Json = None) -> Json:
+        if not isinstance(value, str) or not (value or measured):
+            return value
+        return marked(SCREEN, screens(value, measured, capture.draws))
+
+    def read_files(files: Json) -> Json:
+        return {name: {**file, "content": read(file["content"])} if "content" in file else file for name, file in files}
+
+    before = capture.classes()
+    usual = () if capture.headers else ("body", "effects.stderr")
+    values = dict(before)
+    for name in filter(selector.covers, before if selector.classes else usual):
+        if name == "effects.files":
+            values[name] = read_files(before[name].items())
+        elif name in before and name != "status":
+            values[name] = read(before[name], capture.measured.get(MEASURED) if name == "body" else None)
+    return capture if same(values, before) else capture.with_classes(values)
 
 
 class Content(NamedTuple):

@@ -1,4 +1,7 @@
-"""Every shipped reader. Each is a module with a function `read(source, unpacking)`, imported on first use."""
+"""Every shipped reader. Each is a module with a function `read(source, unpacking)`, imported on first use.
+
+`screen` is the exception. It needs more of a capture than the bytes, so `captures.as_screens` calls it.
+"""
 
 import re
 from typing import NamedTuple
@@ -38,6 +41,7 @@ _TABLE = (
     Reader("pdf", "pdf", r"%PDF-\d\.\d", library="pypdf", extra="pdf"),
     Reader("parquet", "parquet", r"PAR1\x15", library="pyarrow", extra="parquet"),
     Reader("multipart", "multipart", label=r"^multipart/.*boundary="),
+    Reader("screen", "screen", library="pyte", extra="terminal"),
     Reader("form", "forms", label=r"^application/x-www-form-urlencoded"),
 )
 READERS = {reader.name: reader for reader in _TABLE}

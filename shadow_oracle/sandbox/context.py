@@ -47,6 +47,7 @@ class Context:
         self.started = time.monotonic()
         self.deadline = self.started + cell.timeout
         self.remarks: list[Remark] = []
+        self.idle_seconds = 0.0  # that the driver waited only to see that nothing more came, which is no cost
         self.left_running: list[Child] = []  # the last command, if some of what it started outlived it
         self.changed_files: Mapping[str, Json] = {}  # `effects.files`, for the observers
         self.is_last_on_boot = not cell.shares_boot
@@ -223,17 +224,20 @@ class Context:
         cwd: str | None = None,
         output: str | None = None,
         errors: str | None = None,
+        terminal: int | None = None,
     ) -> Child:
         """Start a command in the background, until the site closes.
 
         Its stdout is appended to the file `output`, and so is its stderr unless `errors` names another.
+        With `terminal`, that pseudo-terminal is its controlling one, and all of its streams.
         """
         paths = (None, output, errors or output)
         fds = {path: os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644) for path in set(paths) if path}
         try:
             words, environment, directory = self._launch(argv, env, cwd)
-            streams, thread = [fds.get(path or "") for path in paths], self.witness.thread_for(argv, environment)
-            child = Child(process.spawn(words, environment, directory, streams, argv[0], thread=thread))
+            streams = [fds.get(path or "", terminal) for path in paths]
+            thread, on_terminal = self.witness.thread_for(argv, environment), terminal is not None
+            child = Child(process.spawn(words, environment, directory, streams, argv[0], False, thread, on_terminal))
         finally:
             for fd in fds.values():
                 os.close(fd)
@@ -248,12 +252,18 @@ class Context:
             argv, stdin=block.get("stdin", b""), env=block.get("env"), cwd=block.get("cwd")
         )
         said = stderr.value()
+        alarm = self.alarm_of(block, status, said, has_output=stdout.size > 0)
+        return Capture(status, {}, stdout.value(), {"stderr": said}, alarm=alarm)
+
+    def alarm_of(self, block: Mapping[str, Any], status: int | str, said: Json, has_output: bool) -> str | None:
+        """Why a block's `args` or `run` more likely never got to its work. `said` is its stderr."""
+        in_shell = "run" in block
         alarm = alarms.exit_alarm(status, in_shell)
         if alarm is None and said and isinstance(said, str):
-            alarm = alarms.start_alarm(said, self.binary, in_shell, failed=status != 0 and not stdout.size)
+            alarm = alarms.start_alarm(said, self.binary, in_shell, failed=status != 0 and not has_output)
             if alarm is None and "/dev/full" not in repr(block):
                 alarm = alarms.space_alarm(said)
         if alarm is None and (status != 0 or (said and in_shell)):
             given = [getattr(self.settings, name) for name in ("data", "root") if name in self.cell.placeholders]
             alarm = alarms.path_alarm(block["run"] if in_shell else block.get("args", ()), given, self.site.path)
-        return Capture(status, {}, stdout.value(), {"stderr": said}, alarm=alarm)
+        return alarm

@@ -61,21 +61,23 @@ def spawn(
     program: str | None = None,
     in_foreground: bool = False,
     thread: "Executor | None" = None,
+    on_terminal: bool = False,
 ) -> int:
     """`fds` are its stdin, stdout and stderr; None is /dev/null. In the foreground it shares our terminal and files.
 
     With `thread`, it is started from there, in a way that lets other threads run meanwhile (see `witness`).
+    With `on_terminal`, its stdin becomes its controlling terminal.
     """
     program = program or argv[0]
     try:
         with spawning:
             pid = 0
             if thread is not None:
-                pid = thread.submit(_popen, program, argv, env, cwd, fds, False).result()
-            elif in_worker and not in_foreground:
+                pid = thread.submit(_popen, program, argv, env, cwd, fds, False, on_terminal).result()
+            elif in_worker and not in_foreground and not on_terminal:
                 with suppress(NotImplementedError):  # a Python that was built against an old C library, as conda's is
                     pid = _posix_spawn(program, argv, env, cwd, fds)
-            pid = pid or _popen(program, argv, env, cwd, fds, in_foreground)
+            pid = pid or _popen(program, argv, env, cwd, fds, in_foreground, on_terminal)
             _swap_live_group(0, pid)
     except OSError as problem:
         refuse_exhaustion(problem)
@@ -98,7 +100,13 @@ def _posix_spawn(program: str, argv: Sequence[str], env: Mapping[str, str], cwd:
 
 
 def _popen(
-    program: str, argv: Sequence[str], env: Mapping[str, str], cwd: str, fds: Sequence[int | None], in_foreground: bool
+    program: str,
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    cwd: str,
+    fds: Sequence[int | None],
+    in_foreground: bool,
+    on_terminal: bool,
 ) -> int:
     import subprocess
 
@@ -114,11 +122,20 @@ def _popen(
         cwd=cwd,
         start_new_session=not in_foreground,
         close_fds=not in_foreground,
+        preexec_fn=_taking_terminal() if on_terminal else None,
         # Older versions hold the interpreter's lock while they wait for the start, unless a group is named.
         group=os.getgid() if sys.version_info < (3, 11, 6) else None,
     )
     child.returncode = 0  # or the object, once dropped, would take the exit status that `Child` waits for
     return child.pid
+
+
+def _taking_terminal() -> Callable[[], object]:
+    """What the new process calls, prepared here because it may import nothing after the fork."""
+    import fcntl
+    import termios
+
+    return lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0)
 
 
 def _exit_fd(pid: int) -> int | None:

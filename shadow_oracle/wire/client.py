@@ -101,6 +101,19 @@ def connect(host: str, port: int, deadline: float, tls: Tls | None = None) -> Co
     return Connection(sock)
 
 
+def connect_unix(path: str, deadline: float, tls: Tls | None = None) -> Connection:
+    sock = socket.socket(socket.AF_UNIX)
+    try:
+        sock.settimeout(max(deadline - time.monotonic(), 0.001))
+        sock.connect(path)
+        if tls is not None:
+            sock = _tls_context(tls).wrap_socket(sock, server_hostname=tls.server_name or "localhost")
+    except BaseException:
+        sock.close()
+        raise
+    return Connection(sock)
+
+
 @cache
 def _tls_context(tls: Tls) -> Any:
     import ssl

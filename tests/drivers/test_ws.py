@@ -278,7 +278,7 @@ def test_wss(project, monkeypatch):
     monkeypatch.setattr("ssl.SSLContext.load_cert_chain", lambda _, path: chains.append(Path(path).read_text()))
     _, authority = certificates.issue("127.0.0.1")
     project.write("oracle/ca.pem", authority)
-    block = {"path": "/echo", "script": [{"send_text": "hi"}, {"await_opcode": "text"}]}
+    block = {"path": "/echo", "script": [{"send_text": "hi"}, {"await": "^h.$"}]}
     set_up(project, {"wss": block}, tls={"ca": "ca.pem"}, files={"chain.pem": chains[0]})
     assert story(recorded(project)["wss"]) == "out:hi in:hi out:1000 in:1000"
 
@@ -288,7 +288,7 @@ def test_wss(project, monkeypatch):
     [
         ("{dialect: openai-realtim}", 'unknown dialect "openai-realtim"; did you mean "openai-realtime"?'),
         ("{dialect: anthropic}", "says nothing of a session"),
-        ("{script: [{await: done}]}", "{/type: done}"),
+        ("{script: [{await: '(done'}]}", "not a valid regex"),
         ("{script: [{await: {type: done}}]}", 'as in "/type"'),
         ("{script: [{await_opcode: txt}]}", "await_opcode must be"),
         ("{script: [{send_txt: a}]}", 'did you mean "send_text"?'),

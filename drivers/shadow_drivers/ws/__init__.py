@@ -1,9 +1,10 @@
 """`ws`: a scripted WebSocket session with the cell's service, recorded frame by frame."""
 
-import time
+import re
 from collections.abc import Mapping
 from typing import Any
 
+from shadow_drivers import conversation
 from shadow_drivers.ws import noise, steps
 from shadow_drivers.ws.client import Client
 from shadow_oracle.driver import (
@@ -13,10 +14,8 @@ from shadow_oracle.driver import (
     Fields,
     Flag,
     Json,
-    ListOf,
     Loading,
     Name,
-    Real,
     Record,
     encode,
 )
@@ -32,9 +31,8 @@ SCHEMA = Record(
         "path": http_api.PATH,
         "headers": http_api.HEADERS,
         "dialect": Name("What is noise in the frames, and the default path."),
-        "script": ListOf(steps.STEP, "The steps, in order."),
+        **conversation.script_fields(steps.STEPS),
         "close": steps.CLOSE,
-        "timeout_secs": Real("How long the session may take.", least=0.001, most=7 * 86400),
         "port": http_api.PORT,
         "tls": Flag("Whether to speak wss. Default: as the service says."),
         **AROUND_FIELDS,
@@ -43,7 +41,6 @@ SCHEMA = Record(
 )
 
 _KEY = "dGhlIHNhbXBsZSBub25jZQ=="  # RFC 6455's own sample, so that the handshake follows from the cell
-_TIME_AROUND = 30.0  # for the boot, `pre` and `post`, when only the session's time is given
 
 
 def prepare(block: Fields, loading: Loading) -> dict[str, Any]:
@@ -56,8 +53,7 @@ def prepare(block: Fields, loading: Loading) -> dict[str, Any]:
         loading.add_rules(noise.rules(name, frames or {}))
         usual = build_request(name, loading) if "request" in spec else {}
     check_script(block, frames or {})
-    if "timeout_secs" in block:
-        loading.timeout = block["timeout_secs"] + _TIME_AROUND
+    conversation.allow_time(block, loading)
     around = Fields({key: value for key, value in block.items() if key != "dialect"})
     around.node = block.node
     prepared = prepare_steps(around, loading)
@@ -68,10 +64,13 @@ def prepare(block: Fields, loading: Loading) -> dict[str, Any]:
 
 
 def check_script(block: Fields, frames: Mapping[str, Json]) -> None:
+    """A text after `await` is a regex, unless the dialect names events."""
     for step in block.get("script", ()):
-        if isinstance(wanted := step.get("await"), str) and wanted != "close" and "event" not in frames:
-            fix = f"write a pointer map such as {{/type: {wanted}}}, or name a dialect that has `frames.event`"
-            raise step.error("await", f'await takes `close`, and "{wanted}" names no event here; {fix}')
+        if isinstance(step.get("await"), str) and "event" not in frames:
+            try:
+                re.compile(step["await"])
+            except re.error as problem:
+                raise step.error("await", f"await: not a valid regex: {problem}") from None
 
 
 def run(block: dict[str, Any], context: Context) -> Capture:
@@ -81,7 +80,7 @@ def run(block: dict[str, Any], context: Context) -> Capture:
 
 
 def hold_session(session: dict[str, Any], frames: Json, context: Context) -> Capture:
-    deadline = min(context.deadline, time.monotonic() + session.get("timeout_secs", context.cell.timeout))
+    deadline = conversation.deadline_of(session, context)
     try:
         with context.service.connect(session.get("port"), session.get("tls")) as connection:
             return _converse(connection, session, frames, context, deadline)
@@ -121,8 +120,8 @@ def _converse(
             context.caution(f"the upgrade was refused with {response.status}, so the `script` did not run")
         return capture._replace(ws={"accept_ok": False, "close": None, "frames": []})
 
-    client = Client(connection, parser.leftover, deadline, frames)
-    client.play(session.get("script", ()), session.get("close", True))
+    client = Client(connection, parser.leftover, deadline, frames, session.get("close", True))
+    client.play(session.get("script", ()))
     entries = client.transcript.entries
     noise.seal_audio(entries, frames or {})
     context.count("frames", sum(entry["dir"] == "in" for entry in entries))

@@ -8,12 +8,14 @@ Nothing in the transcript depends on timing:
 - The client never speaks unprompted. It answers no ping, and its close frame is the cell's own, not an echo.
 """
 
+import re
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
+from shadow_drivers import conversation
 from shadow_drivers.ws import steps
-from shadow_oracle.driver import Broken, Json, exactjson
+from shadow_oracle.driver import Broken, Json, decode
 from shadow_oracle.driver.http import Connection
 from shadow_oracle.driver.ws import (
     OPCODES,
@@ -37,11 +39,12 @@ END_SECONDS = 1.0  # for the connection to end once both sides have closed, or f
 
 class Client:
     def __init__(
-        self, connection: Connection, early: bytes, deadline: float, frames: Mapping[str, Json] | None
+        self, connection: Connection, early: bytes, deadline: float, frames: Mapping[str, Json] | None, close: Json
     ) -> None:
         self.transcript = Transcript(as_json=frames is not None)
         self.close: dict[str, Json] | None = None
         self._connection, self._deadline = connection, deadline
+        self._last_word = close
         self._event: str | None = (frames or {}).get("event")
         self._parser, self._joiner = FrameParser(), Joiner()
         self._parser.feed(early)
@@ -49,20 +52,13 @@ class Client:
         self._drained = False  # the socket has no more
         self._ended = False  # and a step has read that far
 
-    def play(self, script: Sequence[Mapping[str, Json]], close: Json) -> None:
-        doing = ""
-        try:
-            for number, step in enumerate(script, 1):
-                ((kind, value),) = step.items()
-                doing = f"step {number} ({kind}: {exactjson.dumps(value)[:200]})"
-                if not self._step(kind, value):
-                    raise Broken(f"{doing} was never met: {self._ending()}; {self._heard()}")
-            doing = "the server's reply to the close"
-            self._finish(close)
-        except TimeoutError:
-            raise Broken(f"{doing} was never met: timed out (timeout_secs); {self._heard()}") from None
+    def play(self, script: conversation.Script) -> None:
+        if (unmet := conversation.play(script, self)) is not None:
+            doing = unmet.step or "the server's reply to the close"
+            why = "timed out (timeout_secs)" if unmet.timed_out else self._ending()
+            raise Broken(f"{doing} was never met: {why}; {self._heard()}")
 
-    def _step(self, kind: str, value: Json) -> bool:
+    def step(self, kind: str, value: Json) -> bool:
         if kind == "close":
             self._begin_closing(value)
         elif kind not in ("await", "await_opcode"):
@@ -72,10 +68,13 @@ class Client:
         elif value == "close":
             self._read_to_close()
         else:
-            return self._read_until(
-                lambda _, whole: bool(whole and matches(document(whole.payload), value, self._event))
-            )
+            return self._read_until(lambda _, whole: whole is not None and self._is_awaited(whole.payload, value))
         return True
+
+    def _is_awaited(self, message: bytes, awaited: Json) -> bool:
+        if isinstance(awaited, str) and self._event is None:
+            return re.search(awaited, decode(message), re.MULTILINE) is not None
+        return matches(document(message), awaited, self._event)
 
     def _send(self, frame: Frame) -> None:
         self.transcript.add("out", frame)
@@ -139,9 +138,9 @@ class Client:
         self.close = self.close or {"by": "client", "code": None, "reason": "", "echoed": False}
         self._connection.stop_sending()
 
-    def _finish(self, close: Json) -> None:
+    def finish(self) -> None:
         if not self._client_closed and not self._ended:
-            self._begin_closing(close)
+            self._begin_closing(self._last_word)
         self._read_to_close()
         patience = self._patience(END_SECONDS)
         with suppress(TimeoutError):

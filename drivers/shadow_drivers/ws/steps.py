@@ -54,29 +54,18 @@ _FRAME = Record(
 _CODE = Integer("Default: 1000.", least=0, most=65535)
 _CLOSE = Record({"code": _CODE, "reason": Text()})
 CLOSE = _Close(_CLOSE, _CODE, Flag(), doc="The close frame: a code, a map, or false to hang up without one.")
-_STEPS = {
+STEPS = {
     "send": AnyJson("Send this JSON in a text frame."),
     "send_text": Text("Send a text frame."),
-    "send_binary_base64": Checked(decode_base64, "Send a binary frame."),
+    "send_base64": Checked(decode_base64, "Send a binary frame."),
+    "send_binary_base64": Checked(decode_base64, "The same as `send_base64`."),
     "send_frame": _FRAME,
     "ping": Text("Send a ping with this payload."),
     "pong": Text("Send a pong with this payload."),
-    "await": Either(Name(), PointerMap(), doc="Read up to a message: a pointer map, a dialect's event, or `close`."),
+    "await": Either(Name(), PointerMap(), doc="Read up to a message: a regex, a pointer map, an event, or `close`."),
     "await_opcode": _OPCODE,
     "close": CLOSE,
 }
-
-
-class _Step(Record):
-    def read(self, node: Node, scope: Any = None, name: str = "a step") -> Any:
-        """A bare `close` is the usual one."""
-        return super().read(node.holding({"close": node.holding({})}) if node.value == "close" else node, scope, name)
-
-    def describe(self) -> dict[str, Json]:
-        return {"anyOf": [super().describe(), {"const": "close"}]}
-
-
-STEP = _Step(_STEPS, one_of=tuple(_STEPS))
 
 
 def opcode_number(opcode: int | str) -> int:
@@ -99,6 +88,6 @@ def frame_of(kind: str, value: Json) -> Frame:
         return Frame(opcode_number(value["opcode"]), payload, value.get("fin", True), value.get("rsv", 0), mask)
     if kind == "send":
         return Frame(OPCODES["text"], exactjson.to_bytes(exactjson.dumps(value)), mask=MASK)
-    if kind == "send_binary_base64":
+    if kind.endswith("base64"):
         return Frame(OPCODES["binary"], decode_base64(value), mask=MASK)
     return Frame(OPCODES[kind.removeprefix("send_")], encode(value), mask=MASK)

@@ -236,18 +236,20 @@ class Service:
         if ending is not None:
             raise Broken(f"{self.title} {_how(ending)} while it was in use{self.output.last_words()}")
 
-    def _open(self, port: int, tls: bool | None) -> Connection:
+    def _open(self, place: int | str, tls: bool | None) -> Connection:
         settings = self.tls if tls is None else self._tls if tls else None
         try:
-            return client.connect(self.host, port, self.context.deadline, settings)
+            if isinstance(place, str):
+                return client.connect_unix(place, self.context.deadline, settings)
+            return client.connect(self.host, place, self.context.deadline, settings)
         except OSError as problem:
             self.check_alive()
             reason = problem.strerror or str(problem)
             raise Broken(f"cannot connect to {self.title}: {reason}{self.output.last_words()}") from None
 
-    def connect(self, port: str | None = None, tls: bool | None = None) -> Connection:
-        """A connection to `{{port}}`, or to a named port. It is closed when the cell ends."""
-        connection = self._open(self.port_named(port), tls)
+    def connect(self, port: str | None = None, tls: bool | None = None, path: str | None = None) -> Connection:
+        """A connection to `{{port}}`, a named port, or the Unix socket at `path`. It is closed with the cell."""
+        connection = self._open(path or self.port_named(port), tls)
         self._connections.append(connection)
         self.context.defer(self.hang_up)
         return connection
