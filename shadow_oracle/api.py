@@ -76,6 +76,7 @@ def replay(
     allow_harness_skew: bool = False,
     refuse_extra_candidate: bool = False,
     refuse_stale_entries: bool = False,
+    refuse_hollow: bool = False,
 ) -> Report:
     """As `shadow replay`. The report is returned, and also written to `out`."""
     folder = _text(out) or files.DEFAULT_DIRECTORY
@@ -83,7 +84,8 @@ def replay(
     old, new = None if golden is None else _binary_text(golden), _binary_text(candidate)
     given = {"--data": _text(data), "--product-root": _text(product_root), "--golden": old, "--candidate": new}
     command = ("replay", *(word for flag, value in given.items() if value for word in (flag, value)))
-    options = JudgeOptions(selection, allow_harness_skew, refuse_extra_candidate, refuse_stale_entries, command=command)
+    flags = (allow_harness_skew, refuse_extra_candidate, refuse_stale_entries)
+    options = JudgeOptions(selection, *flags, command=command, refuse_hollow=refuse_hollow)
     with report_directory(folder):
         report = replaying.replay(load_product(_text(data), _text(product_root)), old, new, folder, options, jobs)
         files.write(report, folder, masks(report, folder, _text(data)), outputs(report, folder))

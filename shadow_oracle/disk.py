@@ -2,10 +2,24 @@
 
 import fcntl
 import os
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from shadow_oracle.model.errors import ShadowError
+
+stored: list[str] = []  # what this run has put in place, for the message after an interruption
+
+
+@contextmanager
+def storing(path: str) -> Iterator[None]:
+    """Around the step that puts a file or folder in place. An interruption waits until that is done and noted."""
+    earlier = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM, signal.SIGHUP))
+    try:
+        yield
+        stored.append(path)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, earlier)
 
 
 def replace_file(path: str, data: bytes) -> None:
@@ -21,7 +35,8 @@ def replace_file(path: str, data: bytes) -> None:
             os.fsync(file.fileno())
         with suppress(FileNotFoundError):
             os.chmod(partial, os.stat(path).st_mode)
-        os.replace(partial, path)
+        with storing(path):
+            os.replace(partial, path)
     finally:
         with suppress(FileNotFoundError):
             os.unlink(partial)

@@ -71,6 +71,14 @@ def _module_path(name: str, value: str, data: str) -> str:
     return os.pathsep.join(entries)
 
 
+def _check_search_path(settings: Settings, spec: BinarySpec, value: str) -> None:
+    """Past a folder that does not exist, the search goes on to the installed copy of a product, for both releases."""
+    own = (settings.root.rstrip(os.sep) + os.sep, settings.data + os.sep)
+    for folder in value.split(os.pathsep) if re.search(r"\{\{(root|data)\}\}", spec.env.get("PATH") or "") else ():
+        if folder.startswith(own) and "{{" not in folder and not os.path.isdir(folder):
+            raise ShadowError(f"{shown_path(folder)} in its PATH does not exist; correct the path, or build it first")
+
+
 def _installed_beside(program: str) -> list[str]:
     """In a Python virtual environment the programs are alike for every release, and the packages are the product."""
     prefix = os.path.dirname(os.path.dirname(program))
@@ -107,6 +115,7 @@ def _named(settings: Settings, name: str, spec: BinarySpec) -> Binary:
             raise ShadowError(f"its pin {shown_path(path)} does not exist; install it, or correct --product-root")
     env = placeholders.fill(dict(spec.env), lookup)
     env = {name: _module_path(name, value, settings.data) for name, value in env.items()}
+    _check_search_path(settings, spec, env.get("PATH", ""))
     sha256 = file_sha256(program)
     packages = _installed_beside(program) if spec.command and os.sep in spec.command[0] else []
     if arguments or pinned or env or packages:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from shadow_oracle.ci_checks.headers import Floor
 from shadow_oracle.model import exactjson, limits
 from shadow_oracle.model.errors import REASONS, suggest
-from shadow_oracle.model.patterns import compiled
+from shadow_oracle.model.patterns import compiled, find_all
 from shadow_oracle.model.text import decode
 from shadow_oracle.sandbox.interpreters import script_command
 
@@ -87,7 +87,7 @@ class Meter:
         text = decode(bytes(window)).replace("\r\n", "\n")
         if "ORACLE-UNRUNNABLE" in text:
             self._not_run.update(dict.fromkeys(map(NotRun._make, compiled(_NOT_RUN).findall(text))))
-        for count in compiled(self._floor.pattern).findall(text) if self._floor.pattern else ():
+        for count in find_all(self._floor.pattern, text) if self._floor.pattern else ():
             if re.fullmatch(r"[0-9]{1,18}|[0-9]{1,3}([,_][0-9]{3}){1,5}", count.strip()):
                 self._printed = max(self._printed or 0, int(re.sub("[,_]", "", count)))
             else:

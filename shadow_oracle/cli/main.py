@@ -11,7 +11,7 @@ from shadow_oracle import __version__
 from shadow_oracle.cli import console
 from shadow_oracle.cli.options import Parser, add_locations
 from shadow_oracle.cli.table import BY_NAME, COMMANDS, EVERYDAY_TASKS
-from shadow_oracle.model.errors import ShadowError, suggest
+from shadow_oracle.model.errors import ShadowError, listing, suggest
 
 _ERROR = 3
 _EXIT_CODES = "Exit codes: 0 pass, 1 incomplete, 2 fail, 3 error."
@@ -61,7 +61,21 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace | None:
     if name not in BY_NAME:
         hint = "; a command's options come after its name" if name.startswith("-") else suggest(name, BY_NAME)
         raise ShadowError(f'unknown command "{name}"{hint}')
-    return build_parser(name).parse_args([*argv[:at], *argv[at + 1 :]])
+    parser, words = build_parser(name), [*argv[:at], *argv[at + 1 :]]
+    try:
+        return parser.parse_args(words)
+    except ShadowError:
+        _clear_earlier_result(parser, words)
+        raise
+
+
+def _clear_earlier_result(parser: Parser, words: Sequence[str]) -> None:
+    """A command with a mistyped flag must not leave an earlier green behind, for CI to publish as its own."""
+    if (clear := parser.get_default("clear_result")) is not None:
+        lenient = Parser(add_help=False)
+        lenient.add_argument("--out", default=parser.get_default("out"))
+        with suppress(ShadowError, OSError):
+            clear(lenient.parse_known_args(words)[0].out)
 
 
 def main(argv: Sequence[str]) -> int:
@@ -81,7 +95,7 @@ def main(argv: Sequence[str]) -> int:
     except ShadowError as problem:
         message = str(problem)
     except KeyboardInterrupt:
-        message = "interrupted; what was stored before is untouched"
+        message = _after_interruption()
     except OSError as problem:
         message = f"{problem.filename}: {problem.strerror}" if problem.filename else str(problem.strerror or problem)
     except Exception as problem:
@@ -95,6 +109,15 @@ def main(argv: Sequence[str]) -> int:
         console.flush()
     console.complain(_without_secrets(message, args))
     return _ERROR
+
+
+def _after_interruption() -> str:
+    from shadow_oracle.config.nodes import shown_path
+    from shadow_oracle.disk import stored
+
+    if names := list(map(shown_path, dict.fromkeys(filter(os.path.exists, stored)))):
+        return f"interrupted after storing {listing(names)} in full; the rest of the work was not done"
+    return "interrupted; what was stored before is untouched"
 
 
 def _without_secrets(message: str, args: argparse.Namespace | None) -> str:

@@ -19,6 +19,10 @@ def add_options(parser: Parser) -> None:
     parser.add_argument("--allow-harness-skew", action="store_true", help="compare cells whose inputs differ")
     parser.add_argument("--refuse-extra-candidate", action="store_true", help="fail on a cell that the golden lacks")
     parser.add_argument("--refuse-stale-entries", action="store_true", help="fail on an entry that is no longer needed")
+    parser.add_argument(
+        "--refuse-hollow", action="store_true", help="do not pass while the golden only refuses in a cell"
+    )
+    parser.set_defaults(clear_result=files.clear)
     options.add_selection(parser)
 
 
@@ -29,7 +33,7 @@ def judge_options(args: Namespace, name: str) -> JudgeOptions:
             command += [f"--{option.replace('_', '-')}", value]
     command += ["--allow-harness-skew"] if args.allow_harness_skew else []
     flags = (args.allow_harness_skew, args.refuse_extra_candidate, args.refuse_stale_entries)
-    return JudgeOptions(options.selection(args), *flags, command=tuple(command))
+    return JudgeOptions(options.selection(args), *flags, command=tuple(command), refuse_hollow=args.refuse_hollow)
 
 
 def conclude(report: Report, args: Namespace) -> int:

@@ -15,10 +15,12 @@ from typing import NamedTuple
 from shadow_oracle.compare.cell import forgive, judge_cell
 from shadow_oracle.compare.differ import Comparison, finished
 from shadow_oracle.compare.groups import group
+from shadow_oracle.compare.hollow import hollow_cells, hollow_warnings
 from shadow_oracle.compare.standing import Standing
 from shadow_oracle.model import remarks
 from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.cell import CellInfo
+from shadow_oracle.model.code import Identity
 from shadow_oracle.model.errors import ShadowError, listing
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.recorded import Recorded, Row
@@ -39,6 +41,7 @@ class Case(NamedTuple):
     selection: Selection = Selection()
     refuse_extra: bool = False
     refuse_stale: bool = False
+    refuse_hollow: bool = False
 
 
 def registered(corpus: Mapping[str, CellInfo], golden: Recorded | None, owed: Iterable[str]) -> dict[str, CellInfo]:
@@ -89,6 +92,10 @@ def judge(case: Case) -> Report:
             f"`only` and `except` leave the probe {listing(sorted(idle))} nothing to compare in any cell; "
             "correct them, or set `optional: true`"
         )
+    hollow = hollow_cells(golden, results)
+    if case.refuse_hollow and hollow:
+        verdict = Verdict.INCOMPLETE if verdict is Verdict.PASS else verdict
+        problems.append(f"hollow cells are refused: {listing(hollow)}")
     filters = case.selection.as_json()
     return Report(
         verdict,
@@ -104,8 +111,16 @@ def judge(case: Case) -> Report:
         unused_rules=_unused_rules(case) if len(selected) == len(cells) else (),
         evidence=_evidence(candidate.rows[c] for c in selected_ids if c in candidate.rows),
         problems=tuple(problems),
-        warnings=_cautions(case, results, silent),
+        warnings=(*_cautions(case, results, silent), *hollow_warnings(hollow, selected)),
+        same_binary=golden is not None and _are_one_binary(golden, candidate, totals),
+        hollow=hollow,
     )
+
+
+def _are_one_binary(golden: Recorded, candidate: Recorded, totals: Totals) -> bool:
+    """Equal files at two paths that behave differently have more code than was found."""
+    old, new = Identity.of(golden.meta), Identity.of(candidate.meta)
+    return old.is_surely(new) and (old.name == new.name or not totals.failed + totals.accepted)
 
 
 def _silent_probes(candidate: Recorded, results: Sequence[CellResult]) -> set[str]:

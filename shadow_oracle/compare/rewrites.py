@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from shadow_oracle.model.exactjson import Json, same
 from shadow_oracle.model.patterns import compiled
+from shadow_oracle.model.regex_limit import regex_limit
 from shadow_oracle.model.register import Entry, HeaderChange
 from shadow_oracle.model.text import is_sealed
 
@@ -20,7 +21,8 @@ def rewritten(entry: Entry, name: str, pair: Pair) -> Pair:
 def _transformed(entry: Entry, value: Json) -> Json:
     if isinstance(value, str):
         for regex, replacement in entry.transform:
-            value = compiled(regex).sub(replacement, value)
+            with regex_limit(regex, f'the entry "{entry.id}"'):
+                value = compiled(regex).sub(replacement, value)
         return value
     if isinstance(value, list):
         return [_transformed(entry, item) for item in value]

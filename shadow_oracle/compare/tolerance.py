@@ -16,6 +16,7 @@ from shadow_oracle.model.exactjson import Json, is_number
 from shadow_oracle.model.numbers import rewrite_numbers
 from shadow_oracle.model.observations import STRUCTURE_KEYS
 from shadow_oracle.model.patterns import compiled, target
+from shadow_oracle.model.regex_limit import regex_limit
 from shadow_oracle.model.rule import Selector
 from shadow_oracle.model.text import is_sealed
 
@@ -60,7 +61,9 @@ class _Numbers:
         if self.regex is None:
             return rewrite_numbers(text, self.visit)
         pieces, at = [], 0
-        for start, end in filter(lambda span: span[0] < span[1], map(target, self.regex.finditer(text))):
+        with regex_limit(self.regex.pattern):
+            spans = list(map(target, self.regex.finditer(text)))
+        for start, end in filter(lambda span: span[0] < span[1], spans):
             pieces += [text[at:start], rewrite_numbers(text[start:end], self.visit)]
             at = end
         return "".join(pieces) + text[at:]

@@ -2,6 +2,7 @@
 
 import gc
 
+from shadow_oracle.config import shell_lines
 from shadow_oracle.config.cells import CellReader
 from shadow_oracle.config.mock import load_mock
 from shadow_oracle.config.registers import load_register
@@ -10,6 +11,7 @@ from shadow_oracle.config.settings import load_settings
 from shadow_oracle.model.cell import Product
 
 
+@shell_lines.checked()
 def load_product(data: str | None, root: str | None) -> Product:
     settings = load_settings(data, root)
     if "mock" in settings.config:

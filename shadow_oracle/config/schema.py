@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from shadow_oracle.config import shell_lines
 from shadow_oracle.config.nodes import Node
 from shadow_oracle.model import exactjson, limits, pointer
 from shadow_oracle.model.errors import ShadowError, Where, listing, suggest
@@ -172,7 +173,9 @@ class Shell(Name):
     """A line for `/bin/sh`. Each placeholder's value is quoted for the place where it stands."""
 
     def convert(self, node: Node, scope: Scope | None, name: str) -> Any:
-        return super().convert(node.holding(ShellLine(node.value)), scope, name)
+        line = super().convert(node.holding(ShellLine(node.value)), scope, name)
+        shell_lines.note(line, node.where)
+        return line
 
 
 class Checked(Text):

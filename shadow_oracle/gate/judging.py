@@ -14,6 +14,7 @@ from shadow_oracle.model import limits
 from shadow_oracle.model.cell import CellInfo
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.invocation import Invocations, no_invocations
+from shadow_oracle.model.observations import OBSERVATIONS
 from shadow_oracle.model.register import Register
 from shadow_oracle.model.selection import Selection
 from shadow_oracle.model.verdict import Report, Verdict
@@ -28,6 +29,7 @@ class JudgeOptions(NamedTuple):
     refuse_stale: bool = False
     tool_is_pinned: bool = False
     command: tuple[str, ...] = ()
+    refuse_hollow: bool = False
 
 
 @contextmanager
@@ -76,13 +78,23 @@ def judge_recordings(
         registered = reconcile.registered(corpus, golden, register.owed)
         selected = [info.id for info in options.selection.pick(list(registered.values()))]
         warnings += tuple(_check_sides(golden, candidate, selected, options))
+        if golden.observations_version < candidate.observations_version:
+            warnings += (_sees_less(golden),)
     today = time.strftime("%Y-%m-%d", time.gmtime())
-    flags = (options.selection, options.refuse_extra, options.refuse_stale)
+    flags = (options.selection, options.refuse_extra, options.refuse_stale, options.refuse_hollow)
     report = reconcile.judge(reconcile.Case(golden, candidate, corpus, register, today, *flags))
     report = _with_inputs(report, inputs)
     if report.groups:
         report = report._replace(groups=group(report.cells, inputs))
     return report._replace(warnings=warnings + report.warnings, command=options.command)
+
+
+def _sees_less(golden: Recording) -> str:
+    newer = [name for name, row in OBSERVATIONS.items() if row.is_compared and row.since > golden.observations_version]
+    return (
+        f"The golden was recorded before these classes were observed, so they were not compared: {', '.join(newer)}. "
+        "Recording it again, with `shadow record --force`, would see more."
+    )
 
 
 def _with_inputs(report: Report, inputs: Invocations) -> Report:

@@ -7,14 +7,16 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
+from shadow_oracle.builds.identity import code_of
 from shadow_oracle.builds.variables import host_triple
 from shadow_oracle.config import revision
 from shadow_oracle.config.inputs import InputDigests
 from shadow_oracle.gate.cellrun import normalized
 from shadow_oracle.gate.runner import run_cells
-from shadow_oracle.model import patterns, remarks
+from shadow_oracle.model import observations, patterns, remarks
 from shadow_oracle.model.capture import MISSED_EXPECT, Outcome
 from shadow_oracle.model.cell import Binary, Cell, Product
+from shadow_oracle.model.code import Identity, doubt_of_sameness
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.recorded import Row
@@ -51,6 +53,7 @@ class RecordOptions(NamedTuple):
     repeat: int = 1
     as_candidate: bool = False  # `expect` binds only a golden
     progress: Progress | None = None
+    is_disposable: bool = False  # one side of one replay, which the next replaces
 
 
 def selected_cells(product: Product, selection: Selection) -> list[Cell]:
@@ -79,7 +82,7 @@ def record(
 ) -> RecordResult:
     """`cells`, when given, stands in for the options' selection."""
     cells = selected_cells(product, options.selection) if cells is None else cells
-    digests = InputDigests(product)
+    digests, code = InputDigests(product), code_of(binary)
     step = provenance_step(
         "update" if options.update else "record",
         product.settings.data,
@@ -88,13 +91,18 @@ def record(
         selection=options.selection.as_json(),
     )
     with RecordingWriter(out, replace=options.force or options.update) as writer:
-        earlier = _recording_to_update(out, binary) if options.update else None
+        writer.is_disposable = options.is_disposable
+        earlier = open_recording(out) if options.update else None
+        doubts = _check_update(earlier, Identity(binary.name, binary.sha256, code)) if earlier else ()
         if earlier is not None and options.selection.as_json() is None:
             cells = [cell for cell in cells if _is_missing(earlier, cell, digests)]
         rows, silent_here = _run(product, binary, cells, options, writer, digests)
         result = _summary(product, binary, out, [rows[cell.id] for cell in cells], options.as_candidate)
         silent = sorted(silent_here) if len(cells) == len(product.cells) else []
-        result = result._replace(warnings=(*result.warnings, *remarks.silent_probe_warnings(silent)))
+        result = result._replace(warnings=(*result.warnings, *remarks.silent_probe_warnings(silent), *doubts))
+        if cells and not result.recorded and not options.is_disposable and _holds_captures(out):
+            kept = f"No cell could be recorded, so the recording in {out} was left as it was."
+            return result._replace(warnings=(*result.warnings, kept))
         corpus = {cell.id: cell.info for cell in product.cells}
         if earlier is not None and not cells and list(corpus.values()) == list(earlier.corpus.values()):
             return result
@@ -111,6 +119,8 @@ def record(
             "binary": binary.name,
             "version": binary.version or (earlier.meta.get("version") if earlier else None),
             "binary_sha256": binary.sha256,
+            "code": code._asdict(),
+            "observations": _oldest_observations(earlier, len(cells) < len(rows)),
             **_pin(binary, earlier),
             **{key: step[key] for key in ("harness_rev", "tool_digest", "host_triple", "at")},
             "rules": own_rule_ids(product),
@@ -128,15 +138,26 @@ def _pin(binary: Binary, earlier: Recording | None) -> dict[str, Json]:
     return {"pin": earlier.meta["pin"]} if earlier and "pin" in earlier.meta else {}
 
 
-def _recording_to_update(out: str, binary: Binary) -> Recording:
-    earlier = open_recording(out)
+def _check_update(earlier: Recording, now: Identity) -> tuple[str, ...]:
+    """Cells from another build would make its bugs golden. Gives a warning where that cannot be ruled out."""
     earlier.require_writable()
-    if earlier.meta.get("binary_sha256") != binary.sha256:
+    if (then := Identity.of(earlier.meta)).differs_from(now):
         raise ShadowError(
-            f"{out} was recorded from {earlier.meta.get('binary')} ({str(earlier.meta.get('binary_sha256'))[:12]}), "
-            f"not from {binary.name} ({binary.sha256[:12]}); --update needs the same binary, and --force records anew"
+            f"{earlier.path} was recorded from {then}, not from {now}; "
+            "--update needs the same binary, and --force records anew"
         )
-    return earlier
+    return tuple(filter(None, [doubt_of_sameness(then, now, "--update")]))
+
+
+def _holds_captures(out: str) -> bool:
+    try:
+        return any(row.has_capture for row in open_recording(out).rows.values())
+    except ShadowError:
+        return False
+
+
+def _oldest_observations(earlier: Recording | None, keeps_cells: bool) -> int:
+    return earlier.observations_version if earlier is not None and keeps_cells else observations.VERSION
 
 
 def _is_missing(recording: Recording, cell: Cell, digests: InputDigests) -> bool:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 
 from shadow_oracle.builds.binaries import resolve_binary
+from shadow_oracle.builds.identity import are_one_binary
 from shadow_oracle.compare import reconcile, skew
 from shadow_oracle.compare.standing import Standing, premise_cells
 from shadow_oracle.config.inputs import InputDigests
@@ -72,7 +73,8 @@ def replay(
             raise ShadowError(
                 f"recording the {name} would replace {path}, which is the other side; choose another --out"
             )
-        record(product, side, path, RecordOptions(options.selection, jobs, force=True, progress=progress), wanted)
+        chosen = RecordOptions(options.selection, jobs, force=True, progress=progress, is_disposable=True)
+        record(product, side, path, chosen, wanted)
         return open_recording(path)
 
     # A filter must not change a verdict, so the cells that an entry's premise tests run too.
@@ -86,6 +88,8 @@ def replay(
     report = judge_recordings(
         golden_recording, candidate_recording, corpus, product.register, options, warnings, inputs
     )
+    if isinstance(old, Binary) and old == new:
+        report = report._replace(same_binary=True)
     return containers.with_advice(report, product, recorded)
 
 
@@ -95,7 +99,7 @@ def refuse_one_server(product: Product, cells: Sequence[Cell], golden: Binary, c
         url = product.settings.services[name].url
         variables = [found[1].removeprefix("env.") for found in PLACEHOLDER.finditer(url or "")]
         is_one = all(golden.env.get(variable) == candidate.env.get(variable) for variable in variables)
-        if url and is_one and golden.sha256 != candidate.sha256:
+        if url and is_one and not are_one_binary(golden, candidate):
             raise ShadowError(
                 f"the service {name} is at {url} for both binaries, so it would be compared with itself; take its "
                 "address from each binary's env with {{env.NAME}}, or record the golden before the server changes"

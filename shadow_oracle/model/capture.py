@@ -73,9 +73,16 @@ class Capture(NamedTuple):
             observed={name: value for name, value in values.items() if declared(name).observer},
         )
 
-    def remarks(self) -> tuple[Remark, ...]:
+    @property
+    def is_refusal(self) -> bool:
+        """Whether each of its statuses is an exit code other than 0, or an HTTP status from 400."""
+        statuses = self.status if isinstance(self.status, list) else [self.status]
+        return bool(statuses) and all(type(each) is int and each not in _SUCCESSES for each in statuses)
+
+    def remarks(self, expects_status: bool) -> tuple[Remark, ...]:
         """What a recording notes of it, so that judging need not open the files of a cell that has not changed."""
-        return (Remark(Kind.MISMATCH),) if self.reference else ()
+        mismatch = (Remark(Kind.MISMATCH),) if self.reference else ()
+        return (*mismatch, Remark(Kind.REFUSED)) if not expects_status and self.is_refusal else mismatch
 
     def tidied(self) -> "Capture":
         """With whatever Python values a driver used turned into exact JSON."""
@@ -84,6 +91,8 @@ class Capture(NamedTuple):
         return Capture._make((*tidy, exact(self.reference), *self[6:]))
 
 
+# A number alone does not say whether it is an exit code, so those that HTTP gives to a success count as one.
+_SUCCESSES = frozenset({0, *range(100, 104), *range(200, 209), 226, *range(300, 400)})
 _BODY_WRAPPERS = ("json", "events", "eventstream")
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from shadow_oracle.model.capture import Capture
+from shadow_oracle.model.code import Code
 from shadow_oracle.model.errors import Where
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.observations import BODY_WEIGHT
@@ -124,4 +125,5 @@ class Binary(NamedTuple):
     argv0: str | None = None
     pinned_paths: tuple[str, ...] = ()
     download_sha256: str | None = None  # of the pinned download that it came from
+    code: Code | None = None  # where whatever made it knows that; otherwise `builds.identity` finds it
     golden: "Binary | None" = None  # what `{{golden}}` runs while this is under test. Default: this itself

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Collection
 from functools import cache
+from typing import Any
 
 from shadow_oracle.model.errors import ShadowError
+from shadow_oracle.model.regex_limit import regex_limit
 
 
 @cache
@@ -33,13 +35,28 @@ def rule_scope(pattern: str, ids: Collection[str]) -> str:
         families = {cell_id.partition("|")[0] for cell_id in ids if "|" in cell_id}
         if not families.issuperset(rest) and (family in families or not any(family in cell_id for cell_id in ids)):
             return f"^{re.escape(pattern.rstrip('|'))}(?:$|\\|)"
+    if re.search(r"\)[*+{]", pattern):  # only a repeated group can run away on a text as short as an id
+        matching(pattern, ids)
     return as_regex(pattern, ids)
 
 
 def matching(pattern: str, ids: Collection[str]) -> list[str]:
     if pattern in ids:
         return [pattern]
-    return list(filter(compiled(as_regex(pattern, ids)).search, ids))
+    with regex_limit(pattern):
+        return list(filter(compiled(as_regex(pattern, ids)).search, ids))
+
+
+def search(regex: str, text: str) -> re.Match[str] | None:
+    """For a regex from the data, outside the rules and the driver, which have time limits of their own."""
+    with regex_limit(regex):
+        return compiled(regex).search(text)
+
+
+def find_all(regex: str, text: str) -> list[Any]:
+    """As `search`."""
+    with regex_limit(regex):
+        return compiled(regex).findall(text)
 
 
 def target(found: re.Match[str]) -> tuple[int, int]:

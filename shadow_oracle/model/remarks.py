@@ -13,6 +13,7 @@ class Kind(StrEnum):
     UNMATCHED = "unmatched"  # the filters of the probe that the text names left it nothing to compare
     GOLDEN = "golden"  # the cell ran the binary with this sha256 as the golden
     MISMATCH = "mismatch"  # the capture differs from its driver's own reference
+    REFUSED = "refused"  # the program only refused, and no `expect.status` says that this was meant
 
 
 class Remark(NamedTuple):

@@ -153,11 +153,9 @@ class Report(NamedTuple):
     problems: tuple[str, ...] = ()  # why the gate is not PASS, beyond its cells
     warnings: tuple[str, ...] = ()
     command: tuple[str, ...] = ()  # the arguments to `shadow` that repeat this run, filters aside
+    same_binary: bool = False  # only where that is sure
+    hollow: tuple[str, ...] = ()  # the cells in which the golden only refused, with no `expect.status` to say so
 
     @property
     def exit_code(self) -> int:
         return {Verdict.PASS: EXIT_PASS, Verdict.INCOMPLETE: EXIT_INCOMPLETE}.get(self.verdict, EXIT_FAIL)
-
-    @property
-    def same_binary(self) -> bool:
-        return self.golden is not None and bool(self.golden.sha256) and self.golden.sha256 == self.candidate.sha256

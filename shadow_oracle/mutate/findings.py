@@ -51,6 +51,11 @@ class Findings(NamedTuple):
         return {state: sum(cell.state == state for cell in self.cells) for state in STATES}
 
     @property
+    def proven_with_blind_places(self) -> int:
+        """They are among the proven: each class can go red, but not for a change in every place."""
+        return sum(cell.state == "proven" and bool(cell.proof.blind) for cell in self.cells)
+
+    @property
     def exit_code(self) -> int:
         totals = self.totals
         if totals["blind"] or totals["broken"] or self.overruns or any(mutant.green for mutant in self.mutants):
@@ -69,7 +74,11 @@ class Findings(NamedTuple):
             "golden": {key: getattr(self.golden, key) for key in ("binary", "sha256", "version", "recording")},
             "seed": self.seed,
             "selection": self.selection,
-            "totals": {"selected": len(self.cells), **self.totals},
+            "totals": {
+                "selected": len(self.cells),
+                **self.totals,
+                "proven_with_blind_places": self.proven_with_blind_places,
+            },
             "cells": [cell.as_json() for cell in self.cells],
             "mutants": [mutant._asdict() for mutant in self.mutants],
             "budget": self.overruns,

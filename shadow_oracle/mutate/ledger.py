@@ -20,6 +20,7 @@ FORMAT = 1
 REFRESH_DAYS = 30
 CAPTURE = "capture"  # the source of a row from damaged captures; a product mutant's is `mutant:NAME`
 SUITE = "suite:"  # begins the source of an external suite's row, before the name of the mutant that failed it
+_FORMULA = "'*[-=+@\"]"  # a spreadsheet would run an id that begins so, unless an apostrophe stands before it
 
 Key = tuple[str, str]
 
@@ -45,7 +46,7 @@ def read_ledger(data: str) -> dict[Key, Sighting]:
             raise where.error("a merge conflict; delete the marker lines and keep the rows of both sides")
         if len(fields) != len(Sighting._fields) or not re.fullmatch(r"\d{4}-\d\d-\d\d", fields[-1].strip()):
             raise where.error(f"not a row of {', '.join(Sighting._fields)}; delete the line, and run `shadow mutate`")
-        row = Sighting._make([*fields[:-1], fields[-1].strip()])
+        row = Sighting._make([re.sub(f"^'(?={_FORMULA})", "", fields[0]), *fields[1:-1], fields[-1].strip()])
         rows[row.cell, row.source] = max(rows.get((row.cell, row.source), row), row, key=lambda each: each.seen)
     return rows
 
@@ -63,9 +64,13 @@ def update_ledger(data: str, sightings: Iterable[Sighting], outdated: Callable[[
         for row in sightings:
             old = earlier.get((row.cell, row.source))
             rows[row.cell, row.source] = old if old is not None and _still_holds(old, row) else row
-        text = f"# format {FORMAT}\n" + "".join(map(tsv.row, [Sighting._fields, *sorted(rows.values())]))
+        text = f"# format {FORMAT}\n" + "".join(map(tsv.row, [Sighting._fields, *map(_guarded, sorted(rows.values()))]))
         if text != read_text(path) if os.path.exists(path) else rows:
             replace_file(path, text.encode())
+
+
+def _guarded(row: Sighting) -> Sighting:
+    return row._replace(cell=f"'{row.cell}") if re.match(_FORMULA, row.cell) else row
 
 
 def _still_holds(old: Sighting, new: Sighting) -> bool:

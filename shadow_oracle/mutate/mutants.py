@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections.abc import Collection, Sequence
 from contextlib import closing
+from typing import NamedTuple
 
 from shadow_oracle.builds.binaries import resolve_binary
 from shadow_oracle.builds.variables import variables
@@ -18,6 +19,7 @@ from shadow_oracle.model.capture import Outcome
 from shadow_oracle.model.cell import Binary, Cell, Product
 from shadow_oracle.model.errors import ShadowError, suggest
 from shadow_oracle.model.inputs import RULES_MOVED, Inputs
+from shadow_oracle.model.remarks import Remark
 from shadow_oracle.model.settings import Settings
 from shadow_oracle.mutate.findings import MutantFinding
 from shadow_oracle.sandbox import process
@@ -53,40 +55,53 @@ def plan(product: Product, names: Sequence[str], selected: Collection[str]) -> d
     return planned
 
 
+class Result(NamedTuple):
+    """What the gate would make of one cell under another binary."""
+
+    red: tuple[str, ...] | None  # the classes that fail; None if it could not be judged
+    why: str = ""  # it stayed green, or was not judged
+    remarks: tuple[Remark, ...] = ()
+
+
 def run_mutant(
     product: Product, golden: Recording, standing: Standing, name: str, cells: Sequence[Cell], jobs: int | None
 ) -> MutantFinding:
-    digests = InputDigests(product)
-    unjudged = {cell.id: why for cell in cells if (why := _incomparable(golden, cell, digests))}
-    runnable = [cell for cell in cells if cell.id not in unjudged]
-    raws = {cell.id: golden.raw(cell.id) for cell in runnable}  # here, since a worker leaves this directory
-    red: dict[str, tuple[str, ...]] = {}
-    green: dict[str, str] = {}
+    with tempfile.TemporaryDirectory(prefix="shadow-mutant-") as folder:
+        binary = _binary(product.settings, name, os.path.join(folder, "mutant"))
+        results = run_against(product, golden, standing, binary, cells, jobs)
+    return MutantFinding(
+        name,
+        binary.sha256,
+        red={cell_id: result.red for cell_id, result in results.items() if result.red},
+        green={cell_id: result.why for cell_id, result in results.items() if result.red == ()},
+        unjudged={cell_id: result.why for cell_id, result in results.items() if result.red is None},
+    )
 
-    def judged(cell: Cell, outcome: Outcome) -> tuple[str, tuple[str, ...] | None, str]:
+
+def run_against(
+    product: Product, golden: Recording, standing: Standing, binary: Binary, cells: Sequence[Cell], jobs: int | None
+) -> dict[str, Result]:
+    digests = InputDigests(product)
+    found = {cell.id: Result(None, why) for cell in cells if (why := _incomparable(golden, cell, digests))}
+    runnable = [cell for cell in cells if cell.id not in found]
+    raws = {cell.id: golden.raw(cell.id) for cell in runnable}  # here, since a worker leaves this directory
+
+    def judged(cell: Cell, outcome: Outcome) -> tuple[str, Result]:
         raw = raws[cell.id]
         if outcome.broke:
-            return cell.id, ("broken",), ""
+            return cell.id, Result(("broken",))
         if outcome.capture is None or raw is None:
-            return cell.id, None, f"{outcome.reason}: {outcome.detail}"
+            return cell.id, Result(None, f"{outcome.reason}: {outcome.detail}")
         before, after = normalized(product, cell, raw), normalized(product, cell, outcome.capture)
         already = {difference.fingerprint for difference in judge_cell(cell.info, before, before).differences}
         result = judge_cell(cell.info, before, after, standing.entries(cell.id))
         failed = [d.class_ for d in result.differences if not d.forgiven_by and d.fingerprint not in already]
         why = f'entry "{result.entries[0]}" forgives it' if result.entries else "nothing differs under the rules"
-        return cell.id, tuple(dict.fromkeys(failed)), why
+        return cell.id, Result(tuple(dict.fromkeys(failed)), why, outcome.remarks)
 
-    with tempfile.TemporaryDirectory(prefix="shadow-mutant-") as folder:
-        binary = _binary(product.settings, name, os.path.join(folder, "mutant"))
-        with closing(run_cells(product, binary, runnable, jobs, judged)) as results:
-            found = {cell_id: (classes, why) for cell_id, classes, why in results}
-    for cell in runnable:
-        classes, why = found[cell.id]
-        if classes:
-            red[cell.id] = classes
-        else:
-            (unjudged if classes is None else green)[cell.id] = why
-    return MutantFinding(name, binary.sha256, red, green, unjudged)
+    with closing(run_cells(product, binary, runnable, jobs, judged)) as results:
+        found.update(results)
+    return {cell.id: found[cell.id] for cell in cells}
 
 
 def _incomparable(golden: Recording, cell: Cell, digests: InputDigests) -> str | None:

@@ -46,11 +46,13 @@ def lines(findings: Findings, out: str, paint: Paint) -> Iterator[str]:
     yield from map(visible, findings.notes)
     if findings.selection:
         yield "Only part of the corpus was selected: {selected} of {corpus} cells.".format(**findings.selection)
-    tally = ", ".join(f"{count} {_TALLY.get(state, state)}" for state, count in findings.totals.items() if count)
+    totals, partly = findings.totals, findings.proven_with_blind_places
+    counts = {"proven": totals.pop("proven") - partly, "proven with blind places": partly, **totals}
+    tally = ", ".join(f"{count} {_TALLY.get(state, state)}" for state, count in counts.items() if count)
     mutations = plural(sum(cell.proof.mutations for cell in findings.cells), "mutation")
     summary = f"{plural(len(findings.cells), 'cell')}: {tally}    {mutations}    golden {side_name(findings.golden)}"
     yield f"{paint(findings.verdict, findings.verdict)} {summary} -> {visible(os.path.join(out, NAME))}"
-    if findings.totals["blind"]:
+    if any(cell.state == "blind" and not cell.detail for cell in findings.cells):
         yield "Narrow the rule, or hold the entry to its `change`. To allow a blind class, name it in budget.yaml."
 
 
@@ -61,6 +63,7 @@ def _culprit(place: Blind) -> str:
 def _account(cell: CellFinding) -> Iterator[str]:
     if cell.detail:
         yield cell.detail
+        return
     for name in cell.proof.unproven:
         culprits = dict.fromkeys(_culprit(place) for place in cell.proof.blind if place.class_ == name)
         yield f"{name} is wholly blind: swallowed by {listing(culprits)}"

@@ -16,7 +16,8 @@ from shadow_oracle.model.errors import Overrun, ShadowError
 from shadow_oracle.model.selection import Selection
 from shadow_oracle.model.verdict import Side
 from shadow_oracle.mutate import budget as budgets
-from shadow_oracle.mutate import ledger
+from shadow_oracle.mutate import ledger, mutants
+from shadow_oracle.mutate.control import with_control
 from shadow_oracle.mutate.findings import CellFinding, Findings, MutantFinding
 from shadow_oracle.mutate.ledger import Sighting
 from shadow_oracle.mutate.proof import prove_capture
@@ -52,8 +53,6 @@ def mutate(product: Product, golden: str | None, options: MutateOptions) -> Find
     standing = _standing(product, recording, today, side.version and str(side.version))
     planned: dict[str, list[Cell]] = {}
     if options.mutants is not None:
-        from shadow_oracle.mutate import mutants
-
         planned = mutants.plan(product, options.mutants, {cell.id for cell in cells})
         if options.selection.shard is None:  # else another shard has them
             if not planned:
@@ -62,11 +61,11 @@ def mutate(product: Product, golden: str | None, options: MutateOptions) -> Find
                 raise ShadowError(f"--mutant {name} would be ignored: none of its cells is selected; loosen the filter")
 
     found = _mutate_cells(product, recording, standing, cells, options)
+    found, notes = with_control(product, recording, standing, found, options.jobs)
     caught = [mutants.run_mutant(product, recording, standing, *item, options.jobs) for item in planned.items()]
     blind = {cell.id: cell.proof.unproven for cell in found if cell.proof.unproven}
     proven = [cell.id for cell in found if cell.state == "proven"]
     measured = budgets.measure(product, None if filters else len(proven), None if filters else len(blind))
-    notes = []
     if options.adopt:
         if not proven and not blind:
             raise ShadowError("no cell could be mutated, so there is nothing to adopt; record the golden first")
@@ -149,17 +148,17 @@ def _mutate_cells(
     return [found[cell.id] for cell in cells]
 
 
-def _keep_ledger(product: Product, cells: Sequence[CellFinding], mutants: Sequence[MutantFinding], today: str) -> None:
+def _keep_ledger(product: Product, cells: Sequence[CellFinding], caught: Sequence[MutantFinding], today: str) -> None:
     sightings = []
     for cell in cells:
         if cell.proof.mutations:
             red = ",".join(f"{name}={kind}" for name, kind in cell.proof.proven.items())
             sightings.append(Sighting(cell.id, ledger.CAPTURE, red, ",".join(cell.proof.unproven), today))
-    for mutant in mutants:
+    for mutant in caught:
         sightings += [Sighting(c, f"mutant:{mutant.name}", ",".join(red), "", today) for c, red in mutant.red.items()]
     ids = {cell.id for cell in product.cells}
     sources = {ledger.CAPTURE, *(f"mutant:{name}" for name in product.settings.config.get("mutants", ()))}
-    refuted = {(cell_id, f"mutant:{mutant.name}") for mutant in mutants for cell_id in mutant.green}
+    refuted = {(cell_id, f"mutant:{mutant.name}") for mutant in caught for cell_id in mutant.green}
 
     def outdated(row: Sighting) -> bool:
         if row.source.startswith(ledger.SUITE):

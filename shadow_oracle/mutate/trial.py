@@ -20,7 +20,7 @@ class Blind(NamedTuple):
     path: str
     line: int | None
     by: str  # a rule's or an entry's id
-    source: str  # "rule" or "entry"; "judge" would be a bug of ours
+    source: str  # "rule", "entry" or "control"; "judge" would be a bug of ours
     mutation: str
 
     def as_json(self) -> dict[str, Json]:

@@ -9,7 +9,7 @@ from shadow_oracle.model.capture import body_text
 from shadow_oracle.model.errors import Broken
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.limits import MIB, STORED_BYTES
-from shadow_oracle.model.patterns import compiled
+from shadow_oracle.model.patterns import search
 from shadow_oracle.model.settings import ProbeSpec
 from shadow_oracle.model.text import decode, is_sealed
 from shadow_oracle.sandbox import alarms
@@ -110,9 +110,9 @@ class Probe:
     def _keeps(self, names: Iterable[str]) -> bool:
         names = list(names)
         only, leave = self.spec.only, self.spec.leave_out
-        if only is not None and not any(map(compiled(only).search, names)):
+        if only is not None and not any(search(only, name) for name in names):
             return False
-        return leave is None or not any(map(compiled(leave).search, names))
+        return leave is None or not any(search(leave, name) for name in names)
 
     def _kept(self, items: list[Json]) -> list[Json]:
         if self.spec.only is None and self.spec.leave_out is None:

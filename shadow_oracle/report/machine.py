@@ -23,7 +23,7 @@ from shadow_oracle.model.verdict import (
     as_shown,
 )
 from shadow_oracle.report.selecting import batches
-from shadow_oracle.report.wording import place, selection_notice
+from shadow_oracle.report.wording import place, selection_notice, warnings
 
 FORMAT = 1
 _PASSED = '"verdict":"PASS","classes":[],"reason":null,"entries":[],"differences":[]'
@@ -36,11 +36,13 @@ def report_json(report: Report) -> Iterator[str]:
         "format": FORMAT,
         "verdict": report.verdict,
         "selection": report.selection,
-        "totals": report.totals.as_json(),
+        "totals": {**report.totals.as_json(), "refused": len(report.hollow)},
         "golden": report.golden and report.golden._asdict(),
         "candidate": report.candidate._asdict(),
         "same_binary": report.same_binary,
         **{name: getattr(report, name) for name in _PLAIN_FIELDS},
+        "warnings": list(warnings(report)),
+        "hollow": report.hollow,
     }
     yield "{\n" + "".join(f'  "{name}": {dumps(value)},\n' for name, value in head.items())
     yield '  "groups": [' + ",".join(f"\n    {_group(group)}" for group in report.groups) + '\n  ],\n  "cells": ['
@@ -137,7 +139,11 @@ def _report(stored: Json) -> Report:
         tuple(map(group, stored["groups"])),
         stored["selection"],
         **tupled({name: stored[name] for name in _PLAIN_FIELDS}),
+        same_binary=stored["same_binary"],
+        hollow=tuple(stored.get("hollow", ())),
     )
+    derived = set(warnings(report._replace(warnings=())))  # these follow from its other keys, and would come twice
+    report = report._replace(warnings=tuple(each for each in report.warnings if each not in derived))
     _check_shape(report)
     _check_sums(report)
     return report

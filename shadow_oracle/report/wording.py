@@ -167,11 +167,15 @@ def selection_notice(report: Report) -> str | None:
 
 def notices(report: Report) -> Iterator[str]:
     """Everything that a reader must be told beside the cells."""
+    yield from (visible(f"Not passed: {problem}.") for problem in report.problems)
+    yield from warnings(report)
+
+
+def warnings(report: Report) -> Iterator[str]:
     if partial := selection_notice(report):
         yield partial
     if report.same_binary:
         yield "The golden and the candidate are the same binary."
-    yield from (visible(f"Not passed: {problem}.") for problem in report.problems)
     yield from (visible(f'Stale entry "{entry}": {why}.') for entry, why in report.stale.items())
     if report.extra:
         more = f" and {len(report.extra) - 20} more" if len(report.extra) > 20 else ""

@@ -23,6 +23,7 @@ _TYPES = {
 }
 
 Snapshot = dict[str, dict[str, Json]]
+_Opener = Callable[[str, int], int]
 
 
 def stage(files: Iterable[StagedFile], work: str, home: str, data: str, fill: Callable[[str], str]) -> None:
@@ -144,16 +145,24 @@ def _with_access(read: Callable[[str], Json], path: str) -> Json:
                 os.chmod(path, mode)
 
 
-def read_content(path: str, limit: int = limits.STORED_BYTES) -> Json:
+def _open_unnoticed(path: str, flags: int) -> int:
+    """Leaves the file's access time as the program left it. Only its owner may ask for that."""
+    try:
+        return os.open(path, flags | getattr(os, "O_NOATIME", 0))
+    except PermissionError:
+        return os.open(path, flags)
+
+
+def read_content(path: str, limit: int = limits.STORED_BYTES, opener: _Opener = _open_unnoticed) -> Json:
     """A file's text, or its digest if it is longer than `limit`."""
     spool = Spool(limit)
-    with _with_access(lambda name: open(name, "rb", buffering=0), path) as file:
+    with _with_access(lambda name: open(name, "rb", buffering=0, opener=opener), path) as file:
         while chunk := file.read(1 << 16):
             spool.write(chunk)
     return spool.value()
 
 
-def snapshot(work: str, home: str, ignore: Sequence[str]) -> Snapshot:
+def snapshot(work: str, home: str, ignore: Sequence[str], opener: _Opener = _open_unnoticed) -> Snapshot:
     """Every entry, with files by digest."""
     found: Snapshot = {}
     shut = []
@@ -164,7 +173,7 @@ def snapshot(work: str, home: str, ignore: Sequence[str]) -> Snapshot:
                 found[name] = {"type": kind, "target": os.readlink(path)}
                 continue
             entry = {"type": kind, "mode": f"{stat.S_IMODE(status.st_mode):04o}"}
-            found[name] = {**entry, "content": read_content(path, 4096)} if kind == "file" else entry
+            found[name] = {**entry, "content": read_content(path, 4096, opener)} if kind == "file" else entry
             if kind == "dir" and status.st_mode & 0o500 != 0o500:
                 shut.append((path, status.st_mode))
     for path, mode in reversed(shut):
@@ -193,5 +202,6 @@ def changes(before: Snapshot, after: Snapshot, work: str, home: str) -> dict[str
 
 def watching(work: str, home: str, ignore: Sequence[str], is_empty: bool) -> Callable[[], dict[str, Json]]:
     """Gives a function that says what has changed since now."""
-    before = {} if is_empty else snapshot(work, home, ignore)
+    # Recordings of format 1 were made with staged files that had just been read, and programs can see that.
+    before = {} if is_empty else snapshot(work, home, ignore, os.open)
     return lambda: changes(before, snapshot(work, home, ignore), work, home)

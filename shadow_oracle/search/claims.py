@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from typing import NamedTuple, Protocol
 
 from shadow_oracle.builds.binaries import resolve_binary
+from shadow_oracle.builds.identity import are_one_binary
 from shadow_oracle.config import locate
 from shadow_oracle.config.product import load_product
 from shadow_oracle.config.rules import harness_rules
@@ -123,7 +124,7 @@ class SameBehaviour:
             notes += [f"{plural(len(trials.uncovered), 'input')} not covered:", *(f"  {line}" for line in examples)]
         if verdict == UNDETERMINED and trials.gave_up:
             notes.append(f"The search stopped early, since {MOST_BROKEN} inputs or more did not run to their end.")
-        if trials.golden is not None and trials.golden.sha256 == trials.candidate.sha256:
+        if trials.golden is not None and are_one_binary(trials.golden, trials.candidate):
             notes.append("The golden and the candidate are the same binary.")
         return notes
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from shadow_oracle.config.schema import Scope
 from shadow_oracle.model import limits, placeholders
 from shadow_oracle.model.errors import suggest
-from shadow_oracle.model.patterns import compiled
+from shadow_oracle.model.patterns import search
 from shadow_oracle.model.secrets import Secrets
 from shadow_oracle.model.text import decode, encode, fingerprint
 from shadow_oracle.search import commands
@@ -144,7 +144,7 @@ class External:
     def _forbidden(self, artifact: str) -> str | None:
         if not artifact.strip():
             return "it is empty"
-        matching = (regex for regex in self.fields.get("forbid", ()) if compiled(regex).search(artifact))
+        matching = (regex for regex in self.fields.get("forbid", ()) if search(regex, artifact))
         return next((f"it matches the forbidden pattern {regex}" for regex in matching), None)
 
     def check(self, artifacts: Sequence[str]) -> Iterator[Check]:

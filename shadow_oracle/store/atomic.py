@@ -5,6 +5,7 @@ import os
 import sys
 from contextlib import suppress
 
+from shadow_oracle.disk import storing
 from shadow_oracle.model.errors import ShadowError
 
 
@@ -32,6 +33,8 @@ def remove_tree(path: str) -> None:
 
 class Staging:
     """Builds a folder's next content beside it, in `.NAME.partial`, which is also the lock."""
+
+    is_disposable = False  # what it replaces is made anew by every run, so a power cut may lose both
 
     def __init__(self, target: str) -> None:
         self.target = os.path.realpath(target)
@@ -62,17 +65,31 @@ class Staging:
         return self
 
     def commit(self) -> None:
-        if not os.path.isdir(self.target) or not os.listdir(self.target):
-            os.rename(self.path, self.target)
-        elif not _exchange(self.path, self.target):
-            os.rename(self.target, self._replaced)
-            os.rename(self.path, self.target)
+        replaces = os.path.isdir(self.target) and bool(os.listdir(self.target))
+        if replaces and not self.is_disposable:
+            _flush(self._lock)
+        with storing(self.target):
+            if not replaces:
+                os.rename(self.path, self.target)
+            elif not _exchange(self.path, self.target):
+                os.rename(self.target, self._replaced)
+                os.rename(self.path, self.target)
 
     def __exit__(self, *exception: object) -> None:
         if os.path.isdir(self._replaced) and not os.path.exists(self.target):
             os.rename(self._replaced, self.target)
         remove_tree(self._holder)
         os.close(self._lock)
+
+
+def _flush(fd: int) -> None:
+    """Or a power cut soon after the swap could leave empty files in place of the old ones. One call does for all."""
+    import ctypes
+
+    if sys.platform != "linux":
+        os.sync()
+    elif ctypes.CDLL(None, use_errno=True).syncfs(fd):
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
 
 def _exchange(first: str, second: str) -> bool:

@@ -116,6 +116,12 @@ def from_bytes(data: bytes) -> tuple[str | None, Capture]:
     return cell_id, Capture(**stored)
 
 
+def expects_status(data: bytes) -> bool:
+    """For a file that `from_bytes` has read."""
+    expect = _DECODER.decode(data.decode("utf-8-sig")).get("expect")
+    return isinstance(expect, dict) and "status" in expect
+
+
 def _check_shapes(stored: dict[str, Json]) -> None:
     shapes: dict[str, tuple[type, type]] = {
         **dict.fromkeys(("headers", "effects", "observed", "measured"), (dict, object)),

@@ -111,7 +111,9 @@ class Recording:
         row = tables.from_format_1(row)
         with suppress(ValueError):  # a corrupt file is reported when its cell is judged
             if row.has_capture and (data := self.read(row.id)) is not None:
-                return row._replace(remarks=row.remarks + self.parse(row.id, data).remarks())
+                capture = self.parse(row.id, data)
+                is_meant = capture.is_refusal and cellfile.expects_status(data)
+                return row._replace(remarks=row.remarks + capture.remarks(is_meant))
         return row
 
     def owes(self, cell_id: str) -> bool:
@@ -132,6 +134,11 @@ class Recording:
 
     def require_writable(self) -> None:
         """Refuses a recording that this tool can read, but cannot add to or rebuild."""
+
+    @property
+    def observations_version(self) -> int:
+        """Of its oldest cell; see `model.observations`."""
+        return version if type(version := self.meta.get("observations")) is int else 1
 
     @property
     def has_raw(self) -> bool:

@@ -8,7 +8,7 @@ from shadow_oracle.config.nodes import Node
 from shadow_oracle.config.schema import AnyJson, Fields
 from shadow_oracle.model import exactjson
 from shadow_oracle.model.exactjson import Json
-from shadow_oracle.model.patterns import compiled
+from shadow_oracle.model.patterns import find_all, search
 
 
 class Measured(NamedTuple):
@@ -38,21 +38,20 @@ def _region(name: str, measurement: Fields, tree: Tree) -> str:
 
 def count(measurement: Fields, tree: Tree) -> Measured:
     names, unmatched = tree.files(measurement["glob"])
-    pattern = compiled(measurement["pattern"])
-    counts = [sum(1 for _ in pattern.finditer(_region(name, measurement, tree))) for name in names]
+    counts = [len(find_all(measurement["pattern"], _region(name, measurement, tree))) for name in names]
     total = sum(map(bool, counts)) if measurement.get("unit") == "files" else sum(counts)
     return Measured(str(total), tuple(f"the glob {each} matches no file" for each in unmatched))
 
 
 def _capture(measurement: Fields, tree: Tree) -> Measured:
-    found = compiled(measurement["pattern"]).search(tree.text(measurement["file"]))
+    found = search(measurement["pattern"], tree.text(measurement["file"]))
     if found is None or not found[1]:
         raise Unmet(f"/{measurement['pattern']}/ captures nothing in {measurement['file']}")
     return Measured(found[1])
 
 
 def _distinct_tokens(measurement: Fields, tree: Tree) -> Measured:
-    tokens = set(compiled(measurement["pattern"]).findall(_region(measurement["file"], measurement, tree)))
+    tokens = set(find_all(measurement["pattern"], _region(measurement["file"], measurement, tree)))
     if not tokens:
         raise Unmet(f"/{measurement['pattern']}/ matches nothing in {measurement['file']}")
     return Measured(str(len(tokens)))

@@ -15,7 +15,7 @@ from shadow_oracle.config.schema import Fields
 from shadow_oracle.disk import which
 from shadow_oracle.model import limits
 from shadow_oracle.model.errors import ShadowError
-from shadow_oracle.model.patterns import compiled
+from shadow_oracle.model.patterns import search
 from shadow_oracle.model.text import decode
 from shadow_oracle.report.wording import plural
 from shadow_oracle.sandbox import process
@@ -83,7 +83,7 @@ def _with_reason(row: Row, rig: Fields) -> Row:
         return row
     if row.verdict == FAIL:
         return row._replace(reason="it failed without a message")
-    reasons = (skip["reason"] for skip in rig.get("skips", ()) if compiled(skip["rows"]).search(row.name))
+    reasons = (skip["reason"] for skip in rig.get("skips", ()) if search(skip["rows"], row.name))
     return formats.skipped(row.name, next(reasons, ""))
 
 

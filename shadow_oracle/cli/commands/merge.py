@@ -15,6 +15,7 @@ def configure(parser: options.Parser) -> None:
 
 def run(args: Namespace) -> int:
     merged = merge(args.parts, args.out, force=args.force)
+    console.say_all(map(visible, merged.warnings))
     console.say(visible(f"{plural(merged.cells, 'cell')} from {plural(len(args.parts), 'part')} -> {args.out}"))
     if merged.missing:
         lacking = f"no part has {plural(len(merged.missing), 'cell')} of the corpus: {listing(merged.missing)}"

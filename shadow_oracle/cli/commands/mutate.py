@@ -18,6 +18,7 @@ def configure(parser: options.Parser) -> None:
     writes.add_argument("--adopt", action="store_true", help="write a budget.yaml that allows what is blind today")
     writes.add_argument("--no-ledger", action="store_true", help="leave mutation-ledger.tsv as it is")
     options.add_selection(parser)
+    parser.set_defaults(clear_result=output.result_writer)
 
 
 def run(args: Namespace) -> int:

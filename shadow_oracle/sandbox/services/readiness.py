@@ -6,7 +6,7 @@ from typing import Protocol
 
 from shadow_oracle.model.errors import Broken
 from shadow_oracle.model.limits import MIB
-from shadow_oracle.model.patterns import compiled
+from shadow_oracle.model.patterns import search
 from shadow_oracle.model.settings import Command, Ready
 from shadow_oracle.model.text import decode
 from shadow_oracle.sandbox.context import Context
@@ -69,7 +69,7 @@ def _missing(service: Starting, ready: Ready) -> str | None:
     path = os.path.join(context.site.work, ready.file) if ready.file is not None else None
     if path is not None and not os.path.exists(path):
         return f"{ready.file} does not exist"
-    if ready.log is not None and not compiled(ready.log).search(_text(path) if path else service.output.since_boot()):
+    if ready.log is not None and not search(ready.log, _text(path) if path else service.output.since_boot()):
         return f"nothing in {ready.file or 'its output'} matches {ready.log}"
     if ready.get or ready.port or (ready.log, ready.file, ready.run) == (None, None, None):
         if missing := _unanswered(service, ready):

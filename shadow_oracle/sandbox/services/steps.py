@@ -8,7 +8,7 @@ from shadow_oracle.model import exactjson, pointer
 from shadow_oracle.model.capture import body_text, json_body, unwrap
 from shadow_oracle.model.errors import Broken, Unrunnable
 from shadow_oracle.model.exactjson import Json
-from shadow_oracle.model.patterns import compiled
+from shadow_oracle.model.patterns import search
 from shadow_oracle.model.text import encode
 from shadow_oracle.wire.cookies import read_set_cookie
 
@@ -105,6 +105,6 @@ def _value(source: Mapping[str, str], form: Mapping[str, Json]) -> str:
     for text in candidates:
         if "match" not in source:
             return str(text)
-        if found := compiled(source["match"]).search(text):
+        if found := search(source["match"], text):
             return found[1] or "" if found.re.groups else found[0]
     raise LookupError("no match")
