@@ -12,7 +12,7 @@ from shadow_oracle.learn.tokens import PADDING, PLACEHOLDER, TokenType, cue
 from shadow_oracle.model import pointer
 from shadow_oracle.model.capture import unwrap
 from shadow_oracle.model.exactjson import Json, dumps, is_number, same, type_name
-from shadow_oracle.model.observations import declared
+from shadow_oracle.model.observations import FILE_TIMES, declared
 from shadow_oracle.model.text import is_binary, is_sealed
 
 LONGEST_LINE = 1_000_000
@@ -203,7 +203,7 @@ class Survey:
             self._line(
                 Place(place.class_), [f'"{key}"' for key in keys] if printed else keys, whole=not printed, is_key=True
             )
-            is_framing = not place.in_document and keys[0] in declared(place.class_).structure
+            is_framing = not place.in_document and keys[0] in declared(place.class_).structure - FILE_TIMES
             here = place.below("*" if len(self.slots) > known or re.search(PLACEHOLDER, keys[0]) else keys[0])
             if is_framing and not isinstance(values[0], dict):
                 if not _agree(values):

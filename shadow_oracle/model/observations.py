@@ -18,6 +18,8 @@ CRITICAL = 10
 VERSION = 2
 # In a frame, a file's entry or a response, these keys describe the item. The product's text is in the others.
 STRUCTURE_KEYS = frozenset({"status", "mode", "type", "change", "dir", "opcode", "code", "fin"})
+# A rule for times in general leaves these alone, as it does all structure. But they can be noise, and be learned.
+FILE_TIMES = frozenset({"modified", "accessed"})
 
 
 class Observation(NamedTuple):
@@ -59,7 +61,7 @@ _TABLE = (
     Observation(
         "files.metadata",
         3,
-        frozenset({"modified", "accessed", "owner"}),
+        FILE_TIMES | {"owner"},
         "file",
         has_named_items=True,
         ruled_with="effects.files",

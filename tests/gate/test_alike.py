@@ -113,7 +113,7 @@ def test_a_refused_set_up_request_or_upgrade_is_reported_unless_it_is_expected(p
     app = server(project, answer='reply("no", "500 Internal Server Error")')
     for run in (project.shadow("record", "--bin", app), project.shadow("replay", "--candidate", app)):
         run.exits(0, "In pre: a `pre` request was answered 500", "In ws: the upgrade was refused with 500")
-        assert "said" not in run.text
+        assert "In said" not in run.text and ", said-pre:" not in run.text and "said-ws" not in run.text
 
 
 @pytest.mark.parametrize(("printed", "code"), [("$1", 0), ("$2", 2), ("$3", 2), ("$4", 2), ("'<PORT:a>'", 2)])

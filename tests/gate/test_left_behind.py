@@ -52,3 +52,13 @@ def test_how_a_service_ends_is_compared(project, on_stop, shown):
     new = server(project, "new", boot=f"import os, signal; signal.signal(signal.SIGTERM, lambda *_: {on_stop})")
     project.replay(server(project, "old"), new).exits(2, shown)
     assert project.classes() == {"a": ["service.exit"]}
+
+
+def test_a_file_time_that_follows_the_clock_from_afar_is_learned(project):
+    project.cells({"id": "a", "exec": {}})
+    old, new = (
+        project.program(name, f'touch -d "$(date -d +{hours}hour)" f') for name, hours in (("old", 1), ("new", 99))
+    )
+    project.shadow("learn", "--bin", old, "--write").exits(0)
+    project.replay(old, old).exits(0)
+    project.replay(old, new).exits(2)

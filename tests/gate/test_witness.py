@@ -20,6 +20,8 @@ def test_a_line_that_gives_up_before_the_binary_or_only_looks_at_it_is_incomplet
         "not taken": "true || {{bin}}",
         "comment": "echo 1 # {{bin}}",
         "only named": "test -x {{bin}}",
+        "only an argument": "sh -c true {{bin}}",
+        "only parsed": "sh -n {{bin}}",
         "only read": "head -c 2 {{bin}}",
         "empty loop": "for each in $NOTHING; do {{bin}}; done",
         "no arguments": "true | xargs -r {{bin}}",

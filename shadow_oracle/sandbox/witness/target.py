@@ -5,6 +5,7 @@ import re
 import stat
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from typing import NamedTuple
 
 from shadow_oracle.disk import which
@@ -14,6 +15,8 @@ from shadow_oracle.sandbox.interpreters import first_line_command, virtual_envir
 
 # These load a native program that they are given into their own process, with no `execve` of it.
 _LOADERS = r"valgrind.*|qemu-.*|ld[-.].*so.*|wine.*"
+# After one of these options of an interpreter, a file is only an argument, or is only parsed.
+_RUNS_NO_FILE = r"-[a-zA-Z]{0,3}[cn]|--eval|--check"
 
 
 class Start(NamedTuple):
@@ -76,8 +79,9 @@ class Target:
 
     def _is_command(self, start: Start) -> bool:
         words = start.argv[1:]
+        loaded = list(takewhile(lambda word: not re.fullmatch(_RUNS_NO_FILE, word), words))
         return (
-            (self._is_program(start.path) or (self._could_load(start.path) and _holds(words, self.file, start.cwd)))
+            (self._is_program(start.path) or (self._could_load(start.path) and _holds(loaded, self.file, start.cwd)))
             and all(_holds(words, argument, start.cwd) for argument in self._arguments)
             and all(any(self._has_own(name, start.env) for name in names) for names in self._telling.values())
         )
