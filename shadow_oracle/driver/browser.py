@@ -6,7 +6,8 @@ from typing import Any
 from shadow_oracle.model.errors import Broken
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.sandbox.context import Context
-from shadow_oracle.sandbox.services.steps import header_values, title
+from shadow_oracle.sandbox.services.steps import header_values, title, with_bytes
+from shadow_oracle.wire import exchange
 from shadow_oracle.wire.cookies import CookieJar
 from shadow_oracle.wire.syntax import header_pairs
 
@@ -39,6 +40,15 @@ class Browser:
         if expected is not None and str(form["status"]) != expected:
             raise Broken(f"{title(request)} was expected to answer {expected}, not {form['status']}")
         return {**form, "redirects": redirects} if redirects else form
+
+    def stream(self, request: Mapping[str, Any], deadline: float) -> exchange.Stream:
+        """Sends the request, and leaves its response to be read in parts."""
+        service, spec = self._context.service, with_bytes(self.with_cookies(request), self._context.settings.data)
+        try:
+            built = exchange.build(spec, service.authority_at(service.port_named(spec.get("port"))), service.prefix)
+        except ValueError as problem:
+            raise Broken(f"cannot send {title(request)}: {problem}") from None
+        return exchange.Stream(service.connect(spec.get("port"), spec.get("tls")), built, deadline)
 
     def with_cookies(self, request: Mapping[str, Any]) -> Mapping[str, Any]:
         """A request's own `Cookie` header is sent in place of the jar's."""

@@ -16,20 +16,22 @@ from shadow_oracle.config.cells import Loading
 from shadow_oracle.config.requests import HEADERS, PATH, PORT, SAVE
 from shadow_oracle.config.schema import Fields, Flag, Shape
 from shadow_oracle.driver.dialects import DIALECT_REQUEST, build_request
-from shadow_oracle.model.capture import Capture
+from shadow_oracle.model.capture import Capture, json_body
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.placeholders import PLACEHOLDER
 from shadow_oracle.sandbox.services.service import READY, Service
-from shadow_oracle.sandbox.services.steps import saved_values, title
+from shadow_oracle.sandbox.services.steps import document, saved_values, title
 from shadow_oracle.wire.client import Connection
 from shadow_oracle.wire.content import as_capture, message_form
+from shadow_oracle.wire.exchange import Stream
 from shadow_oracle.wire.http import Message, Parser, TooLarge
 from shadow_oracle.wire.syntax import header_pairs, request_head
 
 __all__ = [
     "BROWSER_FIELDS", "EXCLUSIVE", "HEADERS", "PATH", "PLACEHOLDER", "PORT", "READY", "REQUEST_FIELDS", "SAVE",
     "STEP_FIELDS",
-    "Connection", "Message", "Parser", "Service", "TooLarge", "as_capture", "header_pairs", "merged_headers",
+    "Connection", "Message", "Parser", "Service", "Stream", "TooLarge", "as_capture", "document", "header_pairs",
+    "json_body", "merged_headers",
     "message_form", "prepare_request", "request_head", "response_capture", "saved_values", "title", "unanswered",
 ]  # fmt: skip
 

@@ -80,6 +80,10 @@ class Drafter:
             block["headers"] = (
                 dict(pairs) if len({name.lower() for name, _ in pairs}) == len(pairs) else list(map(list, pairs))
             )
+        if request.continues:
+            block = {}
+        if request.until:
+            block["until"] = self._with_finished_texts(request.until)
         if request.body is not None:
             block["body"] = self._body(request.body)
         if request.follow:
@@ -93,6 +97,11 @@ class Drafter:
                 **({} if request.session.close is True else {"close": request.session.close}),
             }
         return block
+
+    def _with_finished_texts(self, value: Json) -> Json:
+        if isinstance(value, dict):
+            return {self.text(key): self._with_finished_texts(member) for key, member in value.items()}
+        return self.text(value) if isinstance(value, str) else value
 
     def _sendable_headers(self, request: Request) -> Iterator[tuple[str, str]]:
         for name, value in request.headers:

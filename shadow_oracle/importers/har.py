@@ -9,7 +9,7 @@ from datetime import datetime
 from urllib.parse import parse_qsl, quote, unquote_plus, urlencode
 
 from shadow_oracle.config import nodes
-from shadow_oracle.importers.flows.streams import as_session, count_events
+from shadow_oracle.importers.flows.streams import Message, as_session, count_events
 from shadow_oracle.importers.request import Request, multipart, split_url
 from shadow_oracle.model.capture import header_map
 from shadow_oracle.model.errors import ShadowError, listing, suggest
@@ -34,8 +34,11 @@ def read_har(path: str, host: str | None) -> tuple[list[Request], list[str]]:
     except (LookupError, TypeError, ValueError, RecursionError):
         raise ShadowError(f"{name}: not a HAR file, since it has no list at log.entries") from None
     numbered = list(enumerate(entries))
-    with suppress(LookupError, TypeError, ValueError):  # the format promises no order; without times, the file's stands
-        numbered = sorted(numbered, key=lambda pair: datetime.fromisoformat(pair[1]["startedDateTime"]))
+    times = [0.0] * len(entries)
+    # The format promises no order. Without times, the file's stands.
+    with suppress(LookupError, TypeError, ValueError, OverflowError):
+        times = [datetime.fromisoformat(entry["startedDateTime"]).timestamp() for entry in entries]
+    numbered.sort(key=lambda pair: times[pair[0]])
     requests: list[Request] = []
     hollow: list[Request] = []
     for number, entry in numbered:
@@ -47,7 +50,7 @@ def read_har(path: str, host: str | None) -> tuple[list[Request], list[str]]:
                 f"{name}: log.entries[{number}] is not a request with a method, a url and headers, "
                 "or its response is damaged"
             ) from None
-        requests += [request] if request else []
+        requests += [request._replace(at=times[number])] if request else []
     hosts = Counter(request.origin for request in requests)
     if not hosts:
         raise ShadowError(f"{name} holds no HTTP request; record some, and export it again")
@@ -94,10 +97,10 @@ def _answered(request: Request | None, entry: Json) -> Request | None:
     return request._replace(response=form, events=(count_events(form) or 1) if is_stream else None)
 
 
-def _frame(message: Json) -> tuple[bool, Frame]:
+def _frame(message: Json) -> Message:
     is_binary = message.get("opcode") == BINARY
     payload = base64.b64decode(message["data"]) if is_binary else message["data"].encode(errors="replace")
-    return message["type"] == "send", Frame(BINARY if is_binary else TEXT, payload)
+    return float(message.get("time") or 0), message["type"] == "send", Frame(BINARY if is_binary else TEXT, payload)
 
 
 def _lacks_content(written: Json, request: Request) -> bool:

@@ -24,6 +24,13 @@ class Session(NamedTuple):
     close: Json = True  # as a `ws` cell has it
 
 
+class Moment(NamedTuple):
+    """When a step of a session or an event of a stream happened."""
+
+    at: float
+    heard: str = ""  # the text of a message from the server
+
+
 class Request(NamedTuple):
     method: str
     origin: str  # the host and port that it was meant for; a cell goes to its own service
@@ -34,6 +41,11 @@ class Request(NamedTuple):
     response: Mapping[str, Json] | None = None  # what it was answered, in the form that a capture holds
     events: int | None = None  # of a stream that the client left before its end
     session: Session | None = None  # what followed a WebSocket handshake
+    at: float = 0.0  # when it began, in seconds on any clock
+    timeline: Sequence[Moment] = ()  # of each step of its session and then of its end, or of each event
+    connection: int | None = None  # shared by the parts into which a session or a stream was cut
+    continues: bool = False  # it is such a part, and not the first
+    until: Mapping[str, Json] | None = None  # as a step has it
 
     def header(self, name: str) -> str:
         """By its lower-case name."""
@@ -47,6 +59,10 @@ class Request(NamedTuple):
         return self.method, self.path.partition("?")[0]
 
     @property
+    def title(self) -> str:
+        return ("a later part of " if self.continues else "") + " ".join(self.route)
+
+    @property
     def status(self) -> int | None:
         status = self.response["status"] if self.response else None
         return status if isinstance(status, int) else None
@@ -57,11 +73,17 @@ class Request(NamedTuple):
 
     @property
     def is_read(self) -> bool:
-        return self.method in ("GET", "HEAD", "OPTIONS") and self.session is None
+        if self.session is None:
+            return self.continues or self.method in ("GET", "HEAD", "OPTIONS")
+        return self.continues and [step.kind for step in self.session.script] in (["await_opcode"], ["await"])
 
     @property
     def wrote(self) -> bool:
         return self.succeeded and not self.is_read
+
+    @property
+    def credentials(self) -> str:
+        return self.header("authorization") + self.header("cookie")
 
     def basic_credentials(self) -> list[str]:
         """The user and the password, if it has them."""

@@ -129,6 +129,36 @@ def answer_form(answer: Answer, events: int | None = None, limit: int = BODY_BYT
     return form
 
 
+class Stream:
+    """A response whose events are read a few at a time, while other requests are sent."""
+
+    def __init__(self, connection: Connection, request: Request, deadline: float) -> None:
+        self.connection = connection
+        self._parser = Parser(request.methods[0])
+        self._events: int | None = None  # given so far; None before the head is
+        self._blocks = 0
+        _send(connection, request, self._parser, deadline, BODY_BYTES)
+
+    def read(self, events: int, deadline: float) -> dict[str, Json]:
+        """The next events, or all that is left if it ends first. Raises `TimeoutError` and `TooLarge`."""
+        parser, is_first, wanted = self._parser, self._events is None, (self._events or 0) + events
+        while not (parser.head_done or parser.done):
+            parser.feed(self.connection.receive(deadline))
+        is_refused = (parser.message.status or 0) // 100 != 2
+        if events or is_refused:
+            _read(self.connection, parser, deadline, None if is_refused else wanted)
+        self._events = wanted
+        body = _body_so_far(parser.message)
+        blocks = _first_events(body, wanted) if events else []
+        if blocks is None and isinstance(body, dict):
+            blocks = body.get("events")
+        if is_refused or blocks is None:
+            return message_form(parser.message)
+        news, self._blocks = blocks[self._blocks :], len(blocks)
+        headers = header_form(parser.message, None) if is_first else {}
+        return {"status": parser.message.status, "headers": headers, "body": {"events": news}}
+
+
 def _send(connection: Connection, request: Request, parser: Parser, deadline: float, limit: int) -> None:
     received = 0
 

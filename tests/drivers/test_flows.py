@@ -100,3 +100,69 @@ def test_the_jar_heeds_paths_and_removals():
     jar.take("/", ["then=5; Expires=Sat, 02 Jan 2010 00:00:00 GMT"], "Fri, 01 Jan 2010 00:00:00 GMT")
     assert jar.pairs("/a/c") == [("here", "1"), ("all", "2"), ("then", "5")]
     assert jar.pairs("/ab") == [("all", "2"), ("then", "5")]
+
+
+PUSHING = """
+if path == "/events":
+    send(b"HTTP/1.1 200 OK\\r\\nContent-Type: text/event-stream\\r\\n\\r\\n")
+    state["stream"] = send
+    reader.read()
+elif path == "/live":
+    send(b"HTTP/1.1 101 Switching Protocols\\r\\n\\r\\n\\x81\\x0b" + b'{"key":"k"}')
+    state["session"] = send
+    reader.read(8)
+    send(b"\\x88\\x00")
+elif path == "/job":
+    reply({"done": "done" in state})
+else:
+    later(0.2, state.update, {"done": True})
+    %s
+    reply(path)
+"""
+PUSH = """state["stream"](b"data: new\\n\\n"), state["session"](b"\\x81\\x03%s")"""
+
+
+def test_a_session_and_a_stream_stay_open_while_other_steps_are_sent(project):
+    service(project)
+    steps = [
+        {"path": "/events", "connection": "feed"},
+        {"path": "/live", "connection": "chat", "ws": {"script": [{"await_opcode": "text"}]}, "save": {"key": "/key"}},
+        {"method": "POST", "path": "/say/{{key}}"},
+        {"connection": "feed", "events": 1},
+        {"connection": "chat", "ws": {"script": [{"await_opcode": "text"}], "timeout_secs": 2}},
+    ]
+    project.cells({"id": "push", "http": {"steps": steps}})
+    old = server(project, "old", PUSHING % (PUSH % "new"))
+    _, _, said, feed, chat = capture(project, old)["body"]["events"]
+    assert (said["body"], feed["request"], feed["body"]) == ("/say/k", "GET /events", {"events": [{"data": "new"}]})
+    assert [frame.get("text") for frame in chat["ws"]["frames"]] == ["new", None, None]
+    project.replay(old, server(project, "new", PUSHING % (PUSH % "odd"))).exits(2, "odd")
+
+
+def test_a_step_waits_for_its_until_and_a_golden_must_meet_it(project):
+    service(project)
+    project.cells(
+        {"id": "waits", "http": {"steps": [{"path": "/start"}, {"path": "/job", "until": {"json": {"/done": True}}}]}},
+        {"id": "never", "http": {"steps": [{"path": "/job", "until": {"status": 404, "timeout_secs": 0.1}}]}},
+    )
+    old = server(project, "old", PUSHING % "pass")
+    assert capture(project, old, "waits")["body"]["events"][1]["body"] == {"json": {"done": True}}
+    run = project.replay(old, old)
+    assert run.code != 0 and "step 1 (GET /job) never answered" in run.text
+
+
+@pytest.mark.parametrize(
+    ("steps", "message"),
+    [
+        ([{"connection": "a"}, {"connection": "a"}], "so it needs `events`"),
+        (
+            [{"connection": "a", "ws": {}}, {"connection": "a", "ws": {}, "path": "/b"}],
+            "belongs to the step that opens",
+        ),
+        ([{"connection": "a", "ws": {"close": 1001}}, {"connection": "a", "ws": {}}], "move `close` to the last one"),
+        ([{"until": {}}], "until needs a `status` or `json`"),
+    ],
+)
+def test_a_step_that_cannot_do_as_it_says_is_refused(project, shop, steps, message):
+    project.cells({"id": "a", "http": {"steps": steps}})
+    project.shadow("cells").exits(3, message)

@@ -6,8 +6,9 @@ import zlib
 import pytest
 import yaml
 
-from servers import service
+from servers import server, service
 from shadow_oracle.importers.harvest import outlines
+from shadow_oracle.importers.harvest.flow_ids import earlier_ids
 from shadow_oracle.importers.harvest.tape import Tape, Unusable
 from shadow_oracle.wire.websocket import TEXT, Frame, encode_frame
 
@@ -161,3 +162,57 @@ def test_a_compressed_session_is_kept_as_its_messages():
 def test_outlines_leave_noise_aside(seen, run, rerun, difference):
     forms = ({"status": 200, "headers": {}, "body": {"json": body}} for body in (seen, run, rerun or run))
     assert outlines.difference(*forms) == difference
+
+
+JOBS = """
+if path == "/events":
+    send(b"HTTP/1.1 200 OK\\r\\nContent-Type: text/event-stream\\r\\n\\r\\n")
+    state["stream"] = send
+    reader.read()
+elif path == "/jobs":
+    later(0.5, state.update, {"state": "done"})
+    reply({"job": "j-12345678"}, "202 Accepted")
+elif path == "/jobs/j-12345678":
+    reply({"state": state.get("state", "running")})
+elif path == "/notes":
+    state.get("stream", len)(b"data: %b\\n\\n" % read_body())
+    reply("")
+else:
+    reply({"planted": os.path.exists(sys.argv[2])})
+"""
+JOBS_SUITE = """
+import os, time
+from urllib.request import ProxyHandler, build_opener
+def ask(path, body=None): return build_opener(ProxyHandler({})).open(os.environ["SHADOW_URL"] + path, body)
+with ask("/events") as stream:
+    ask("/notes", b"tea").read()
+    stream.readline()
+ask("/jobs", b"")
+while b"done" not in ask("/jobs/j-12345678").read():
+    time.sleep(0.05)
+open("planted", "w").close()
+ask("/audit", b"").read()
+os.unlink("planted")
+"""
+
+
+def test_what_the_suite_waited_for_is_waited_for_and_a_hollow_write_is_left_out(project):
+    old = server(project, "old", JOBS)
+    service(project, args=["{{port}}", str(project.path / "planted")])
+    project.write("suite.py", JOBS_SUITE)
+    run = project.shadow("harvest", "--bin", old, "--service", "default", "--", "python3", "suite.py")
+    run.exits(0, "2 cells, 1 left out", "LEFT OUT POST /audit", "/planted is false, and in the suite true")
+    job, push = (
+        cell["http"]["steps"] for cell in yaml.safe_load((project.data / "cells/harvested.yaml").read_text())["cells"]
+    )
+    assert [step.get("until") for step in job] == [None, {"json": {"/state": "done"}}]
+    assert [step.get("connection") for step in push] == ["stream-1", None, "stream-1"]
+
+
+def test_a_flow_keeps_its_id_when_its_test_makes_up_another_name(project):
+    def flow(name, path="/users"):
+        return {"service": "default", "http": {"method": "POST", "path": path, "body": name}, "expect": {"status": 201}}
+
+    project.write("oracle/cells/harvested.yaml", {"cells": [{"id": name, **flow(name)} for name in ("ada", "bob")]})
+    flows = [flow("cyd", "/teams"), flow("dan"), flow("ada"), flow("eve")]
+    assert earlier_ids(str(project.data), flows) == [None, "bob", "ada", None]

@@ -154,3 +154,51 @@ def test_a_har_file_in_the_manner_of_firefox_and_mitmproxy(tmp_path):
     )
     assert cell["http"]["steps"][1] == {"path": "/orders/{{order_id}}?q%5B%5D=a+b"}
     assert cell["expect"] == {"status": [201, 200]}
+
+
+def test_a_short_code_is_linked_soon_after_the_write_that_gave_it():
+    made = seen("POST /shorten", {"short": "nofvqp", "pin": 102602, "status": "fresh"})
+    uses = [seen("GET /s/nofvqp"), seen("POST /verify", body={"answer": 102602}), seen("GET /links?only=fresh")]
+    assert [[one.name for one in links] for links in link([made, *uses]).links] == [[], ["short"], ["pin"], []]
+    assert not link([made, *[seen("GET /")] * 30, uses[0]]).links[-1]
+
+
+def test_an_id_inside_a_graphql_query_is_linked(tmp_path):
+    made = seen(
+        "POST /graphql", {"data": {"createCart": {"id": "2"}}}, body={"query": "mutation { createCart { id } }"}
+    )
+    (cell,), _ = drafted([made, seen("POST /graphql", body={"query": '{ cart(id: "2", first: 2) { n } }'})], tmp_path)
+    assert cell["http"]["steps"][1]["body"] == r'{"query": "{ cart(id: \"{{cart_id}}\", first: 2) { n } }"}'
+
+
+def test_a_common_word_in_an_answer_does_not_join_two_users():
+    ada, bob = ({"Authorization": name} for name in ("ada", "bob"))
+    requests = [seen("PATCH /tasks/1", body={"state": "done"}, sent=ada), seen("GET /jobs/1", {"is": "done"}, sent=bob)]
+    assert link(requests).flows() == [(0,), (1,)]
+
+
+def test_a_session_takes_its_place_around_the_write_that_it_hears_of(tmp_path):
+    def message(second, kind, data):
+        return {"type": kind, "opcode": 1, "data": data, "time": second}
+
+    def at(second):
+        return {"startedDateTime": f"1970-01-01T00:00:{second:02}Z"}
+
+    messages = [
+        message(2, "receive", '{"ticket": "t1cket-t1cket"}'),
+        message(3, "send", "join t1cket-t1cket"),
+        message(4, "receive", "joined"),
+        message(6, "receive", "a note was made"),
+    ]
+    (cell,), _ = from_har(
+        tmp_path,
+        entry("GET", "ws://app/live", 101, {"Sec-WebSocket-Key": "k"}, _webSocketMessages=messages, **at(1)),
+        entry("POST", "http://app/notes", 201, **at(5)),
+    )
+    heard, session = {"await_opcode": "text"}, {"connection": "session-1"}
+    assert cell["http"]["steps"] == [
+        {"path": "/live", "ws": {"script": [heard]}, "save": {"ticket": "/ticket"}, **session},
+        {"ws": {"script": [{"send_text": "join {{ticket}}"}, heard]}, **session},
+        {"method": "POST", "path": "/notes"},
+        {"ws": {"script": [heard]}, **session},
+    ]

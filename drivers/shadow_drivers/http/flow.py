@@ -9,26 +9,30 @@ from collections.abc import Mapping
 from typing import Any
 
 from shadow_drivers import ws
+from shadow_drivers.http import polling
+from shadow_drivers.http.held import UNFINISHED, WAIT_SECONDS, Answer, Connections, check_connections, not_sent
 from shadow_oracle.driver import Broken, Capture, Context, Fields, Json, ListOf, Loading, Name, Record, exactjson
 from shadow_oracle.driver.browser import Browser
 from shadow_oracle.driver.http import EXCLUSIVE, PLACEHOLDER, saved_values, title, unanswered
 from shadow_oracle.driver.steps import STEP, prepare_step, restart, run_post, run_pre
 
-NOT_SENT = "not sent"
-UNFINISHED = "unfinished"  # a session whose `await` was not met
 _SECONDS_A_STEP = 0.5  # on top of the usual timeout, so that a long flow needs no `timeout_secs`
 _USUAL_SECONDS = 30.0
-_SESSION_SECONDS = 10.0
 _SESSION = Record(
     {key: ws.SCHEMA.fields[key] for key in ("script", "close", "timeout_secs")},
     "Make it a WebSocket session, as in a `ws` cell.",
 )
 _OPERATION = Name("What it calls. The report warns if no step with this name gets a 2xx.")
-_NOT_IN_A_SESSION = ("method", "body", "json", "raw", "dialect", "follow", "events", "half_close", "save")
+_NOT_IN_A_SESSION = ("method", "body", "json", "raw", "dialect", "follow", "events", "half_close", "until")
+_CONNECTION = Name("Steps with the same name share one session or stream, which stays open between them.")
 STEPS = ListOf(
     Record(
-        {**STEP.fields, "ws": _SESSION, "operation": _OPERATION},
-        exclusive=[*EXCLUSIVE, *(("ws", key) for key in _NOT_IN_A_SESSION)],
+        {**STEP.fields, "ws": _SESSION, "connection": _CONNECTION, "until": polling.UNTIL, "operation": _OPERATION},
+        exclusive=[
+            *EXCLUSIVE,
+            *(("ws", key) for key in _NOT_IN_A_SESSION),
+            *(("connection", key) for key in ("until", "follow", "raw")),
+        ],
     ),
     "Requests to send in order, in place of the one. Every response is compared.",
     least=1,
@@ -42,13 +46,39 @@ def prepare(block: Fields, loading: Loading) -> dict[str, Any]:
             raise block.error(key, f'"{key}" belongs to one request; move it into one of the `steps`')
     for step in block["steps"]:
         ws.check_script(step.get("ws", Fields()), {})
-    loading.timeout = _USUAL_SECONDS + _SECONDS_A_STEP * len(block["steps"])
+        if "until" in step and not {"status", "json"} & step["until"].keys():
+            raise step.error("until", "until needs a `status` or `json` to wait for")
+    check_connections(block["steps"])
+    loading.timeout = _USUAL_SECONDS + sum(map(_seconds, block["steps"]))
     lists = {
         key: [_with_shared(prepare_step(step, loading), block) for step in block[key]]
         for key in ("pre", "steps", "post")
         if key in block
     }
+    _mark_connections(lists["steps"])
     return {**lists, "cookies": block.get("cookies", True), "follow": block.get("follow", False)}
+
+
+def _seconds(step: Fields) -> float:
+    """A session that waits in vain is over, so its later steps add nothing."""
+    opens_session = "ws" in step and ("path" in step or "connection" not in step)
+    waits = step["ws"].get("timeout_secs", WAIT_SECONDS) if opens_session else polling.patience(step)
+    return _SECONDS_A_STEP + waits
+
+
+def _mark_connections(steps: list[dict[str, Any]]) -> None:
+    """Says which step opens and which closes each connection. A later step is known by the first one's request."""
+    latest: dict[str, dict[str, Any]] = {}
+    for step in steps:
+        if "ws" not in step and "connection" not in step:
+            continue
+        earlier = latest.get(step.get("connection", ""))
+        step.update(opens=earlier is None, closes=True)
+        if earlier is not None:
+            earlier["closes"] = False
+            step.update({key: earlier[key] for key in ("method", "path") if key in earlier})
+        if "connection" in step:
+            latest[step["connection"]] = step
 
 
 def _with_shared(step: dict[str, Any], block: Fields) -> dict[str, Any]:
@@ -66,6 +96,7 @@ def _with_shared(step: dict[str, Any], block: Fields) -> dict[str, Any]:
 def run(block: dict[str, Any], context: Context) -> Capture:
     browser = Browser(context, block["cookies"], block["follow"])
     effects = run_pre(block, context, browser)
+    connections = Connections(browser, context)
     expected = _expected_statuses(block["steps"], context)
     responses: list[dict[str, Json]] = []
     shortfalls: list[str] = []
@@ -74,15 +105,19 @@ def run(block: dict[str, Any], context: Context) -> Capture:
         if "restart" in step:
             restart(step, context)
             continue
-        form = _response(step, lost, browser, context)
+        answer = _answer(step, lost, browser, connections, context)
+        form = answer.form
         wanted, place = expected[len(responses)], f"step {len(responses) + 1} ({title(step)})"
         if wanted is not None and str(form["status"]) != context.fill(wanted):
-            shortfalls.append(f"{place} was expected to answer {wanted}, not {form['status']}")
+            shortfalls.append(f"{place} was expected to answer {wanted}, not {_status_words(form)}")
         elif wanted is None and (why := form["transport"] if form["status"] == UNFINISHED else unanswered(step, form)):
             shortfalls.append(f"{place} failed: {why}; if it should, say so in its expect.status")
+        elif "never_met" in form:
+            shortfalls.append(f"{place} never answered {form['never_met']}; if it needs longer, set until.timeout_secs")
         for name, source in step.get("save", {}).items():
             try:
-                context.variables.update(saved_values({**step, "save": {name: context.fill(source)}}, form))
+                saving = {**step, "save": {name: context.fill(source)}}
+                context.variables.update(saved_values(saving, answer.to_save_from))
                 lost.discard(name)
             except Broken as problem:
                 lost.add(name)
@@ -121,26 +156,18 @@ def _expected_statuses(steps: list[dict[str, Any]], context: Context) -> list[st
     return [step.get("expect", {}).get("status", status) for step, status in zip(requests, listed, strict=True)]
 
 
-def _response(step: Mapping[str, Any], lost: set[str], browser: Browser, context: Context) -> dict[str, Json]:
+def _status_words(form: Mapping[str, Json]) -> str:
+    return f"{form['status']} ({form['transport']})" if form["status"] == UNFINISHED else str(form["status"])
+
+
+def _answer(
+    step: Mapping[str, Any], lost: set[str], browser: Browser, connections: Connections, context: Context
+) -> Answer:
     sent = {key: value for key, value in step.items() if key not in ("expect", "save", "operation")}
     if lost and any(lost.intersection(PLACEHOLDER.findall(text)) for text in exactjson.texts(sent)):
-        return {"status": NOT_SENT, "headers": {}, "body": ""}
+        return not_sent()
     request = context.fill(sent)
-    if "ws" not in request:
-        context.count("requests")
-        return browser.request(request)
-    session = {
-        "path": "/",
-        "headers": [],
-        "timeout_secs": _SESSION_SECONDS,
-        **browser.with_cookies(request),
-        **request["ws"],
-    }
-    try:
-        capture = ws.hold_session(session, None, context)
-    except Broken as problem:
-        context.service.check_alive()
-        return {"status": UNFINISHED, "headers": {}, "body": "", "transport": str(problem)}
-    form = {"status": capture.status, "headers": capture.headers, "body": capture.body, "ws": capture.ws}
-    browser.keep_cookies(request, form)
-    return {**form, **capture.effects}
+    if "opens" in request:
+        return connections.answer(request)
+    context.count("requests")
+    return Answer(polling.poll(request, browser, context) if "until" in request else browser.request(request))

@@ -38,13 +38,13 @@ END_SECONDS = 1.0  # for the connection to end once both sides have closed, or f
 
 
 class Client:
-    def __init__(
-        self, connection: Connection, early: bytes, deadline: float, frames: Mapping[str, Json] | None, close: Json
-    ) -> None:
+    def __init__(self, connection: Connection, early: bytes, frames: Mapping[str, Json] | None) -> None:
         self.transcript = Transcript(as_json=frames is not None)
         self.close: dict[str, Json] | None = None
-        self._connection, self._deadline = connection, deadline
-        self._last_word = close
+        self.last_message: bytes | None = None  # that a step of the latest script read
+        self._message: bytes | None = None
+        self._connection, self._deadline = connection, 0.0
+        self._last_word: Json = None
         self._event: str | None = (frames or {}).get("event")
         self._parser, self._joiner = FrameParser(), Joiner()
         self._parser.feed(early)
@@ -52,7 +52,9 @@ class Client:
         self._drained = False  # the socket has no more
         self._ended = False  # and a step has read that far
 
-    def play(self, script: conversation.Script) -> None:
+    def play(self, script: conversation.Script, deadline: float, close: Json) -> None:
+        """With None for `close`, the session stays open for another script."""
+        self._deadline, self._last_word, self._message = deadline, close, None
         if (unmet := conversation.play(script, self)) is not None:
             doing = unmet.step or "the server's reply to the close"
             why = "timed out (timeout_secs)" if unmet.timed_out else self._ending()
@@ -106,7 +108,9 @@ class Client:
             self.close = self.close or {"by": "server", **close_fields(frame)}
             if self.close["by"] == "client":
                 self.close["echoed"] = True
-        return frame, self._joiner.add(frame)
+        if (message := self._joiner.add(frame)) is not None:
+            self._message = message.payload
+        return frame, message
 
     def _keep_remains(self) -> None:
         if remains := self._parser.rest():
@@ -139,6 +143,9 @@ class Client:
         self._connection.stop_sending()
 
     def finish(self) -> None:
+        self.last_message = self._message
+        if self._last_word is None:
+            return
         if not self._client_closed and not self._ended:
             self._begin_closing(self._last_word)
         self._read_to_close()

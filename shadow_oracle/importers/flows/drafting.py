@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from shadow_oracle.importers.drafts import Draft, Drafter
 from shadow_oracle.importers.flows.linking import Flow, Link, Linked
+from shadow_oracle.importers.flows.streams import joined
 from shadow_oracle.importers.redact import saved_variable
 from shadow_oracle.importers.request import Request
 from shadow_oracle.model import placeholders
@@ -29,6 +30,9 @@ class Steps:
         jar = CookieJar()
         for place, number in enumerate(flow):
             request, links = linked.requests[number], linked.links[number]
+            if request.continues:
+                self.requests.append(self._with_variables(request, links))
+                continue
             sent = sorted(cookie_pairs(request.header("cookie")))
             # The jar serves where it would send just what was sent. A second user in a flow names its own cookies.
             uses_jar = sent == sorted(jar.pairs(request.path))
@@ -42,6 +46,23 @@ class Steps:
                 request, [k for k in links if not (uses_jar and k.place.part in cookie_parts)]
             )
             self.requests.append(request.without_headers("cookie") if uses_jar else request)
+
+    def joined(self) -> "Steps":
+        """Makes one step of the parts of a connection that stand side by side, unless a value is saved between."""
+        requests: list[Request] = []
+        places = []
+        for place, request in enumerate(self.requests):
+            goes_on = request.continues and requests[-1].connection == request.connection
+            # `save` reads a step's last message, but counts a stream's events from the step's first.
+            if goes_on and place - 1 not in self.saves and (request.session or place not in self.saves):
+                requests[-1] = joined(requests[-1], request)
+            else:
+                requests.append(request)
+            places.append(len(requests) - 1)
+        self.requests = requests
+        self.saves = {places[place]: saves for place, saves in self.saves.items()}
+        self.without_jar = {places[place] for place in self.without_jar}
+        return self
 
     def _with_variables(self, request: Request, links: Sequence[Link]) -> Request:
         texts = request.texts()
@@ -67,8 +88,9 @@ def draft_flow(steps: Steps, drafter: Drafter, as_steps: bool = False) -> Draft:
     """The secrets in its requests must be hidden already. A lone request is a plain cell, unless `as_steps`."""
     blocks = [drafter.request_keys(request) for request in steps.requests]
     statuses = [request.status for request in steps.requests]
-    name = drafter.request_name(_point(steps.requests))
-    if len(blocks) == 1 and not as_steps:
+    name = drafter.request_name(_point([request for request in steps.requests if not request.continues]))
+    _name_connections(steps.requests, blocks)
+    if len(blocks) == 1 and not as_steps and not {"until", "connection"} & blocks[0].keys():
         [block], expect = blocks, {} if statuses[0] is None else {"expect": {"status": statuses[0]}}
         if "ws" in block:
             return Draft("ws", name, {"ws": _session(block), **expect})
@@ -85,6 +107,15 @@ def draft_flow(steps: Steps, drafter: Drafter, as_steps: bool = False) -> Draft:
     return Draft("flow", name, content if None in statuses else {**content, "expect": {"status": statuses}})
 
 
+def _name_connections(requests: Sequence[Request], blocks: Sequence[dict[str, Json]]) -> None:
+    """Those of several steps. A stream of which no event is read needs a name too, or it would be read to its end."""
+    held = [one.connection for one in requests if one.continues or not (one.session or one.events)]
+    numbers = {key: number for number, key in enumerate(dict.fromkeys(key for key in held if key is not None), 1)}
+    for request, block in zip(requests, blocks, strict=True):
+        if request.connection in numbers:
+            block["connection"] = f"{'session' if request.session else 'stream'}-{numbers[request.connection]}"
+
+
 def _point(requests: Sequence[Request]) -> Request:
     """What a flow is named for: its last write, or else its first read, since any login. Most flows begin alike."""
     logins = [place for place, one in enumerate(requests) if one.wrote and _LOGIN.search(one.route[1])]
@@ -98,6 +129,7 @@ def _session(step: dict[str, Json]) -> dict[str, Json]:
 
 def _shared_headers(blocks: Sequence[dict[str, Json]]) -> dict[str, Json]:
     """Takes out of the steps the headers that they all have."""
+    blocks = [block for block in blocks if "path" in block]
     maps = [block.get("headers", {}) for block in blocks]
     if not all(isinstance(headers, dict) for headers in maps):
         return {}

@@ -4,13 +4,17 @@ The requests are read once, in the order in which they were sent. A request depe
 
 It may use a value that the earlier response gave. Such a value becomes a variable. One that looks generated, such as a
 token, is recognized wherever it stands. A short id is recognized only with its noun, so that order 7 is not taken for
-user 7. A value that the client sent before any response gave it is the client's own, and stays as it is.
+user 7, and any other short value only soon after the write that first gave it. A value that the client sent
+before any response gave it is the client's own, and stays as it is.
 
 It may repeat a value that the client chose in an earlier write, as a login repeats the name that was registered; or
 its response may show what that write made. Of several such writes, those that explain the most are taken, and then the
 latest, so that tests which all use one password stay apart.
 
 Or it may read or change the very path that an earlier request wrote to.
+
+A part of a session or a stream (see `streams`) also needs the part before it. A message that comes unasked needs the
+writes since then, one of which will have caused it.
 
 None of this is certain. `shadow harvest` runs each flow to see whether it stands alone, and widens those that do not.
 """
@@ -28,7 +32,9 @@ Flow = tuple[int, ...]  # the numbers of its requests, in order
 _Key = tuple[str, str]  # a noun and a value
 _ANYWHERE = "(anywhere)"  # the noun of a value that looks generated
 _CREATED = "(created)"  # of an id that some write gave
-_SHORTEST_CHOSEN = 3
+_RECENT = "(recent)"  # of a short value, such as a code to confirm, that a write has just given
+_RECENT_REQUESTS = 20
+_SHORTEST_CHOSEN, _SHORTEST_RECENT = 3, 4
 _LATEST_WRITES = 50  # that are considered for one chosen value
 
 
@@ -45,6 +51,10 @@ class Linked(NamedTuple):
     requests: Sequence[Request]
     links: Sequence[Sequence[Link]]  # of each request
     shares_state: Sequence[set[int]]  # for each request, the earlier ones that it rests on without a link
+    follows: Sequence[set[int]]  # for a later part of a connection, the earlier requests that it cannot do without
+
+    def needs(self, number: int) -> set[int]:
+        return {link.giver for link in self.links[number]} | self.follows[number]
 
     def flows(self, more: Iterable[tuple[int, int]] = ()) -> list[Flow]:
         """`more` holds further pairs of requests to keep together."""
@@ -56,7 +66,7 @@ class Linked(NamedTuple):
                 number = leaders[number]
             return number
 
-        pairs = [(number, link.giver) for number, links in enumerate(self.links) for link in links]
+        pairs = [(number, other) for number in range(len(leaders)) for other in self.needs(number)]
         pairs += [(number, other) for number, others in enumerate(self.shares_state) for other in others]
         for one, other in (*pairs, *more):
             leaders[leader(one)] = leader(other)
@@ -66,12 +76,16 @@ class Linked(NamedTuple):
         return [tuple(flow) for flow in members.values()]
 
     def with_givers(self, numbers: Iterable[int]) -> Flow:
-        """These requests, and all that gave them a value."""
+        """These requests, all that they need, and the rest of any connection among those."""
+        parts = defaultdict(list)
+        for number, request in enumerate(self.requests):
+            parts[request.connection].append(number)
+        parts.pop(None, None)
         needed, waiting = set[int](), list(numbers)
         while waiting:
             if (number := waiting.pop()) not in needed:
                 needed.add(number)
-                waiting += [link.giver for link in self.links[number]]
+                waiting += [*self.needs(number), *parts.pop(self.requests[number].connection, ())]
         return tuple(sorted(needed))
 
 
@@ -85,7 +99,7 @@ def link(requests: Sequence[Request]) -> Linked:
     linker = _Linker(requests)
     for number in range(len(requests)):
         linker.read(number)
-    return Linked(requests, linker.links, linker.shares_state)
+    return Linked(requests, linker.links, linker.shares_state, linker.follows)
 
 
 class _Linker:
@@ -93,6 +107,9 @@ class _Linker:
         self._requests = requests
         self.links: list[list[Link]] = []
         self.shares_state: list[set[int]] = []
+        self.follows: list[set[int]] = []
+        self._latest_part: dict[int | None, int] = {}  # of each connection
+        self._met: set[str] = set()  # every value that a response has held
         self._offers: dict[_Key, _Offer] = {}
         self._own: set[_Key] = set()  # what the client sent without having been given it
         self._choosers: dict[str, list[int]] = defaultdict(list)  # chosen value -> the writes that brought it in
@@ -106,8 +123,10 @@ class _Linker:
         links, unlinked = self._links(request, sent)
         given = given_values(request.response) if request.response else []
         self.links.append(links)
+        self.follows.append(self._by_connection(number))
+        shown = [] if request.continues else given
         self.shares_state.append(
-            self._by_choice(number, unlinked, given) | self._by_path(number) | self._by_what_is_shown(request, given)
+            self._by_choice(number, unlinked, shown) | self._by_path(number) | self._by_what_is_shown(request, shown)
         )
         self._own.update((_ANYWHERE, one.value) for one in unlinked)
         if request.succeeded:
@@ -119,6 +138,16 @@ class _Linker:
         for one in reversed(given):
             for key, is_new in self._keys_offered(one, request):
                 self._offer(key, _Offer(number, one, is_new), key in repeated)
+        self._met.update(one.value for one in given)
+
+    def _by_connection(self, number: int) -> set[int]:
+        request = self._requests[number]
+        before, self._latest_part[request.connection] = self._latest_part.get(request.connection, number), number
+        if not request.continues:
+            return set()
+        was_asked = self._requests[before].continues and self._requests[before].wrote
+        since = range(max(before + 1, number - _RECENT_REQUESTS), number) if request.is_read and not was_asked else ()
+        return {before, *(other for other in since if self._requests[other].wrote)}
 
     def _links(self, request: Request, sent: Sequence[Sent]) -> tuple[list[Link], list[Sent]]:
         links, unlinked = [], []
@@ -136,6 +165,8 @@ class _Linker:
     def _link(self, place: Sent, request: Request) -> Link | None:
         for key in self._keys_sought(place, request):
             offer = self._offers.get(key)
+            if offer and key[0] == _RECENT and len(self.links) - offer.giver > _RECENT_REQUESTS:
+                continue
             if offer and (source := source_of(offer.given, self._requests[offer.giver].response or {})):
                 encoding = {"encode": place.encoding} if place.encoding else {}
                 return Link(place, offer.giver, {**source, **encoding}, self._variable_name(offer, place))
@@ -159,6 +190,8 @@ class _Linker:
         stands_as_id = place.value.isdigit() if place.kind == "segment" else names.is_id(place.name)
         if stands_as_id and not any(noun in self._posted or (noun, place.value) in self._own for noun in nouns):
             keys.append((_CREATED, place.value))
+        if place.kind != "word" and (place.kind != "segment" or place.name):
+            keys.append((_RECENT, place.value))
         return keys
 
     def _noun_of(self, given: Given, request: Request) -> str:
@@ -173,6 +206,8 @@ class _Linker:
         is_token = names.is_id(given.name) and len(value) >= 8
         if (names.looks_generated(value) or is_token) and (_ANYWHERE, value) not in self._own:
             keys.append(((_ANYWHERE, value), request.wrote and self._is_unknown(value)))
+        elif self._may_be_a_code(given, request):
+            keys.append(((_RECENT, value), False))
         if not given.in_path and names.is_cursor(given.name):
             keys.append(((names.CURSOR, value), False))
         elif is_id and (value.isdigit() or not given.in_path or given.place.get("header") == "location"):
@@ -187,6 +222,13 @@ class _Linker:
             if is_new:
                 keys.append(((_CREATED, value), True))
         return keys
+
+    def _may_be_a_code(self, given: Given, request: Request) -> bool:
+        value = given.value
+        is_news = value not in self._met and (_ANYWHERE, value) not in self._own
+        is_word = len(value) >= _SHORTEST_RECENT and value.replace("-", "").replace("_", "").isalnum()
+        is_answer = request.wrote or request.continues
+        return is_answer and is_news and is_word and not names.is_label(given.name) and not given.in_path
 
     def _is_unknown(self, value: str) -> bool:
         offer = self._offers.get((_ANYWHERE, value))
@@ -205,7 +247,12 @@ class _Linker:
         for value in values | shown:
             for write in self._choosers.get(value, ())[-_LATEST_WRITES:]:
                 # The same POST that succeeds again makes another thing, which owes nothing to the first.
-                if not (request.wrote and self._requests[write].route == request.route):
+                is_again = request.wrote and self._requests[write].route == request.route
+                # A word such as "done" turns up in the answers of unrelated requests.
+                is_telling = (
+                    value in values or names.looks_generated(value) or _are_near(request, self._requests[write])
+                )
+                if is_telling and not is_again:
                     explained[write].add(value)
         writes, unexplained = set(), values | shown
         while best := max(((len(each & unexplained), write) for write, each in explained.items()), default=None):
@@ -225,7 +272,9 @@ class _Linker:
     def _by_path(self, number: int) -> set[int]:
         """The latest write to its path by the same user; for a read, also to any path below it."""
         request = self._requests[number]
-        user, path = request.header("authorization") + request.header("cookie"), request.route[1].rstrip("/")
+        if request.session or request.continues:
+            return set()
+        user, path = request.credentials, request.route[1].rstrip("/")
         write = (self._writes_within if request.is_read else self._writes).get((user, path))
         if request.wrote:
             self._writes[user, path] = self._writes_within[user, path] = number
@@ -240,6 +289,10 @@ class _Linker:
         ids = [one for one in given if one.in_path or names.is_id(one.name)]
         keys = [(noun, one.value) for one in ids for noun in (_ANYWHERE, self._noun_of(one, request))]
         return {offer.giver for key in keys if (offer := self._offers.get(key)) and offer.is_new}
+
+
+def _are_near(one: Request, other: Request) -> bool:
+    return one.credentials == other.credentials or names.collection(one.path) == names.collection(other.path)
 
 
 def _may_be_chosen(sent: Sent) -> bool:

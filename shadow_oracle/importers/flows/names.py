@@ -5,6 +5,7 @@ import re
 CURSOR = "(cursor)"
 _ID_WORDS = frozenset({"id", "ids", "pk", "uuid", "uid", "guid", "slug", "key", "number", "code", "token", "ref"})
 _CURSOR_WORDS = frozenset({"cursor", "next", "after", "before", "marker", "version", "rev", "revision", "etag"})
+_LABEL_WORDS = frozenset({"status", "state", "type", "kind", "role", "message", "result", "event", "method", "action"})
 _WRAPPERS = frozenset({"", "data", "result", "item", "value", "created", "payload", "attribute"})
 _PREFIX = re.compile(r"api|rest|v\d+(?:\.\d+)?")
 _ACTIONS = frozenset({"new", "create", "add"})
@@ -26,6 +27,11 @@ def is_id(name: str) -> bool:
 
 def is_cursor(name: str) -> bool:
     return bool(_CURSOR_WORDS.intersection(words(name)))
+
+
+def is_label(name: str) -> bool:
+    """Whether its value is one of a few fixed words."""
+    return bool(_LABEL_WORDS.intersection(words(name)[-1:]))
 
 
 def is_wrapper(name: str) -> bool:

@@ -11,6 +11,7 @@ from shadow_oracle.importers.drafts import Draft, Drafter, hidden
 from shadow_oracle.importers.flows import names
 from shadow_oracle.importers.flows.drafting import Steps, draft_flow
 from shadow_oracle.importers.flows.linking import link
+from shadow_oracle.importers.flows.streams import in_parts
 from shadow_oracle.importers.redact import saved_variable
 from shadow_oracle.importers.request import Request
 from shadow_oracle.model.errors import listing
@@ -20,8 +21,9 @@ _VALIDATORS = ("if-none-match", "if-modified-since")
 
 def draft_recording(requests: Sequence[Request], drafter: Drafter) -> list[Draft]:
     requests = [_from_own_origin(request, drafter) for request in _without_cache(requests, drafter)]
+    requests = in_parts(requests)
     linked = link(requests)
-    flows = [Steps(linked, flow) for flow in linked.flows(_in_doubt(requests, drafter))]
+    flows = [Steps(linked, flow).joined() for flow in linked.flows(_in_doubt(requests, drafter))]
     # Every secret is found before any text is finished, since one may stand unnamed in an earlier request.
     for steps in flows:
         steps.requests = [hidden(request, drafter.redactor) for request in steps.requests]

@@ -18,6 +18,8 @@ PLAIN_HEADERS = re.compile(
     r"|access-control-.*|strict-transport-security|x-(?:powered-by|frame-options|content-type-options|requested-with)"
 )
 _JSON_TOKEN = re.compile(r'"((?:[^"\\]|\\.)*+)"(\s*:)?|(-?\d[\d.eE+-]*)')
+# An id among the arguments in a GraphQL query, whose quotes are escaped since it stands in a JSON string.
+_ARGUMENT = re.compile(r'(?:\b(\w{1,80}) ?\( ?)?\b(\w{1,80}) ?: ?(?:\\")?([\w-]+)')
 _PAIR = re.compile(r"(?<![^?&])([^=&?]+)=([^&#]+)")
 _MULTIPART_FIELD = re.compile(r'; name="([^"]+)"\r\n(?:[\w-]+:[^\r\n]*\r\n)*\r\n([^\r\n]+)(?=\r\n--)')
 
@@ -35,8 +37,7 @@ class Sent(NamedTuple):
 def sent_values(request: Request) -> list[Sent]:
     """Whole values come before the words inside them."""
     texts = [text[:MOST_SEARCHED] for text in request.texts()]
-    found = list(_in_url(0, texts[0]))
-    searched = [0]
+    found, searched = ([], []) if request.continues else (list(_in_url(0, texts[0])), [0])
     for part, (name, value) in enumerate(request.headers, 1):
         if not PLAIN_HEADERS.fullmatch(name):
             found += _in_header(part, name, value)
@@ -119,6 +120,10 @@ def _in_json(part: int, text: str) -> Iterator[Sent]:
             yield Sent(part, *token.span(1), value, name, encoding="json" if value != token[1] else None)
             if value == token[1] and re.match("https?://|/", value):
                 yield from _in_url(part, value, token.start(1))
+            for argument in _ARGUMENT.finditer(text, *token.span(1)) if name == "query" else ():
+                if names.is_id(argument[2]):
+                    field = argument[2] if names.noun(argument[2]) else f"{argument[1] or ''}_{argument[2]}"
+                    yield Sent(part, *argument.span(3), argument[3], field)
 
 
 def nouns_of(sent: Sent, request: Request) -> list[str]:

@@ -29,21 +29,21 @@ def difference(seen: Mapping[str, Json], run: Mapping[str, Json], rerun: Mapping
         return f"it answered {run['status']}, and in the suite {seen['status']}"
     if "content-encoding" in seen["headers"] and seen["headers"]["content-encoding"] in ("br", "zstd"):
         return None
-    return _first_difference("", *(_outline(unwrap(form["body"])[1], "") for form in (seen, run, rerun)))
+    return _first_difference("", *(outline(unwrap(form["body"])[1], "") for form in (seen, run, rerun)))
 
 
 def blanked(text: str) -> str:
     return _WORD.sub(lambda word: _BLANK if re.search(r"\d|\w{16}", word[0]) else word[0], text)
 
 
-def _outline(value: Json, name: str) -> Json:
+def outline(value: Json, name: str) -> Json:
     if is_sealed(value) or (isinstance(value, str) and is_binary(value)):
         return _BLANK
     if isinstance(value, dict):
-        members = ((blanked(key), _outline(member, key)) for key, member in value.items())
+        members = ((blanked(key), outline(member, key)) for key, member in value.items())
         return dict(sorted(members, key=lambda member: exactjson.dumps(list(member), sort=True)))
     if isinstance(value, list):
-        return sorted((_outline(item, name) for item in value), key=lambda item: exactjson.dumps(item, sort=True))
+        return sorted((outline(item, name) for item in value), key=lambda item: exactjson.dumps(item, sort=True))
     if value is not None and (names.is_id(name) or names.is_cursor(name) or _TIME_WORDS & {*names.words(name)}):
         return _BLANK
     if isinstance(value, str):

@@ -1,21 +1,25 @@
 """Reads the bytes of one connection as requests, their responses, and the messages of a WebSocket session."""
 
 import re
+import time
 import zlib
+from bisect import bisect_left
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
-from shadow_oracle.importers.flows.streams import as_session, count_events
-from shadow_oracle.importers.request import Request
+from shadow_oracle.importers.flows.streams import MOST_PARTS, Message, as_session, count_events
+from shadow_oracle.importers.request import Moment, Request
 from shadow_oracle.model import limits
+from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.text import decode
 from shadow_oracle.wire import websocket
 from shadow_oracle.wire.content import message_form
 from shadow_oracle.wire.http import Parser, TooLarge, size_words
 from shadow_oracle.wire.transcript import SESSION_BYTES, SESSION_FRAMES
-from shadow_oracle.wire.websocket import CLOSE, PING, Frame, FrameParser, Joiner
+from shadow_oracle.wire.websocket import CLOSE, PING, FrameParser, Joiner
 
 _CONNECTION_HEADERS = ("connection", "keep-alive", "proxy-connection", "http2-settings", "upgrade")
+_EVENT_END = re.compile(rb"(?m)^data\b.*\n(?:[^\r\n].*\n)*+\r?\n")
 _COMPRESSED = 4  # the reserved bit of permessage-deflate (RFC 7692)
 
 
@@ -27,7 +31,10 @@ class Exchange:
     def __init__(self) -> None:
         self.asked = Parser(None)
         self.answered: Parser | None = None
-        self.messages: list[tuple[bool, Frame]] = []  # each with whether the suite sent it
+        self.began = time.monotonic()
+        self.ended = float("inf")  # when its connection did
+        self.messages: list[Message] = []
+        self.arrivals: list[tuple[int, float]] = []  # how long the answer's body had grown, and when
         self.was_left = False  # the suite hung up on a stream of events
         self.problem: str | None = None
 
@@ -48,17 +55,25 @@ class Exchange:
         except TooLarge as problem:
             raise Unusable(f"it was answered with {problem}") from None
         body = decode(asked.body.bytes()) if asked.body.size else None
-        request = Request(asked.method, asked.header("host"), asked.target, asked.headers, body, response=response)
+        request = Request(asked.method, asked.header("host"), asked.target, asked.headers, body)
+        request = request._replace(response=response, at=self.began)
         if response["status"] == 101:
             if "websocket" not in asked.tokens("upgrade"):
                 raise Unusable("it switched to a protocol other than WebSocket")
-            return as_session(request, self.messages)
-        request = request.without_headers(*_CONNECTION_HEADERS)
+            return as_session(request, self.messages, ended=self.ended)
+        request = request.without_headers(*_CONNECTION_HEADERS)._replace(timeline=self._timeline(response))
         if self.answered.done and not self.was_left:
             return request
         if not (events := count_events(response)):
             raise Unusable("the suite hung up before the end of the answer")
         return request._replace(events=events)
+
+    def _timeline(self, response: Mapping[str, Json]) -> list[Moment]:
+        """When each server-sent event came. It is empty where that cannot be told, as in a compressed stream."""
+        if self.answered is None or not 0 < (count := count_events(response)) <= MOST_PARTS:
+            return []
+        ends = [found.end() for found in _EVENT_END.finditer(self.answered.message.body.bytes())]
+        return [Moment(self.arrivals[bisect_left(self.arrivals, (end,))][1]) for end in ends if len(ends) == count]
 
 
 class _Messages:
@@ -84,7 +99,7 @@ class _Messages:
             self._size += len(message.payload)
             if self._size > SESSION_BYTES or len(exchange.messages) >= SESSION_FRAMES:
                 raise websocket.TooLarge(f"more than {SESSION_FRAMES:,} messages or {size_words(SESSION_BYTES)}")
-            exchange.messages.append((self._is_sent, message))
+            exchange.messages.append((time.monotonic(), self._is_sent, message))
 
 
 class Tape:
@@ -102,6 +117,7 @@ class Tape:
         if not data:
             self.suite_has_left = True
             for exchange in self._open:
+                exchange.ended = time.monotonic()
                 kind = exchange.answered.message.header("content-type") if exchange.answered else ""
                 exchange.was_left = re.search("event-stream|ndjson|json-?l", kind) is not None
         elif not self._is_lost:
@@ -140,7 +156,9 @@ class Tape:
         while self._open:
             exchange = self._open[0]
             parser = exchange.answered = exchange.answered or Parser(exchange.asked.message.method or "GET")
-            if not parser.feed(data):
+            is_done = parser.feed(data)
+            exchange.arrivals.append((parser.message.body.size, time.monotonic()))
+            if not is_done:
                 return
             if parser.message.status == 101:
                 self._session = {is_sent: _Messages(is_sent) for is_sent in (True, False)}

@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -14,7 +14,8 @@ from shadow_oracle.importers.adding import SERVICE_EXAMPLE
 from shadow_oracle.importers.drafts import Draft, Drafter, hidden
 from shadow_oracle.importers.flows.drafting import Steps, draft_flow
 from shadow_oracle.importers.flows.linking import Flow, Linked, link
-from shadow_oracle.importers.harvest import outlines
+from shadow_oracle.importers.flows.streams import in_parts
+from shadow_oracle.importers.harvest import flow_ids
 from shadow_oracle.importers.harvest.proxy import Proxy
 from shadow_oracle.importers.harvest.settling import Settler
 from shadow_oracle.importers.harvest.source import Gathered, Job, LeftOut, Sighting, SuiteEnd
@@ -22,7 +23,6 @@ from shadow_oracle.importers.harvest.suite import run_suite
 from shadow_oracle.importers.harvest.tape import Exchange, Unusable
 from shadow_oracle.importers.redact import Redactor, is_vendor_key, names_a_secret, saved_variable
 from shadow_oracle.importers.request import Request
-from shadow_oracle.model import exactjson
 from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.errors import Broken, ShadowError, Unrunnable, listing, suggest
 from shadow_oracle.model.text import fingerprint
@@ -51,11 +51,15 @@ def gather(job: Job) -> Gathered:
             left_out.append(LeftOut(exchange.title, str(problem)))
     if not recording.exchanges:
         job.drafter.note("The suite sent no request to $SHADOW_URL, which is also {{url}} in its command.")
-    linked = link(requests)
-    settled = Settler(job, linked).settle()
-    flows = [Steps(linked, flow) for flow in settled.flows]
+    settled = Settler(job, link(in_parts(requests))).settle()
+    linked, requests = settled.linked, list(settled.linked.requests)
+    flows = [Steps(linked, flow).joined() for flow in settled.flows]
     _hide_secrets(flows, job.drafter)
-    left_out += [LeftOut(" ".join(requests[number].route), why) for number, why in settled.left_out.items()]
+    told: set[int | None] = set()  # a connection's later parts go with the first that is left out
+    for number, why in settled.left_out.items():
+        if requests[number].connection not in told - {None}:
+            left_out.append(LeftOut(requests[number].title, why))
+        told.add(requests[number].connection)
     if otherwise := sorted({" ".join(requests[number].route) for number in settled.answer_otherwise}):
         job.drafter.note(f"Kept {listing(otherwise)}, with the status that the suite saw but another body.")
     sightings = {}
@@ -165,7 +169,7 @@ def _sighting(draft: Draft, steps: Steps, job: Job) -> Sighting:
     draft = draft._replace(content={"service": job.options.service, **draft.content})
     titles = [job.drafter.redactor.finished(" ".join(request.route)) for request in steps.requests]
     label = titles[0] if len(titles) == 1 else f"a flow of {len(titles)} requests: {listing(titles, 4)}"
-    return Sighting(label, [draft], Capture(), lambda _: Capture(), exactjson.dumps(list(_identity(steps))))
+    return Sighting(label, [draft], Capture(), lambda _: Capture(), flow_ids.identity(draft.content))
 
 
 def _without(erratic: frozenset[int], flow: Flow, linked: Linked, job: Job) -> Sighting | None:
@@ -175,12 +179,5 @@ def _without(erratic: frozenset[int], flow: Flow, linked: Linked, job: Job) -> S
         return None
     titles = sorted({" ".join(linked.requests[number].route) for number in erratic.intersection(flow)})
     job.drafter.note(job.drafter.redactor.finished(f"Left out of a flow, since no rule steadies it: {listing(titles)}"))
-    steps = Steps(linked, rest)
+    steps = Steps(linked, rest).joined()
     return _sighting(draft_flow(steps, job.drafter), steps, job)
-
-
-def _identity(steps: Steps) -> Iterator[str]:
-    """A test may make up other names each time that it runs, and the id of its cell should stay."""
-    for request in steps.requests:
-        text = re.sub(r"[\w-]{12,}", lambda word: outlines.blanked(word[0]), f"{request.path} {request.body or ''}")
-        yield f"{request.method} {request.status} {fingerprint(text, 16)}"
