@@ -1,4 +1,8 @@
-"""YAML and JSON files as one tree that keeps each scalar as it was typed, and the line that it is on."""
+"""YAML and JSON files as one tree that keeps each scalar as it was typed, and the line that it is on.
+
+A usual YAML loader would turn `3.10` into a float and `off` into a boolean, and would forget where each stood. Here
+every scalar stays text until a shape (see `schema`) says what it must be, and every error can name its line.
+"""
 
 import os
 import re

@@ -1,4 +1,9 @@
-"""Walks the captures of several runs of one cell side by side, and says what moves, or why that cannot be said."""
+"""Walks the captures of several runs of one cell side by side, and says what moves, or why that cannot be said.
+
+Members and items are paired across the runs, and each pair of texts is taken apart into lines and tokens. A token that
+differs becomes a `Slot`, and a group whose items change places a `Shuffle`; `propose` makes rules of those. Anything
+that no narrow rule could steady, such as a changing status, raises `Refusal`.
+"""
 
 import re
 from collections import Counter

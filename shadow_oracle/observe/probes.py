@@ -1,4 +1,9 @@
-"""A probe is one source seen one way. It keeps a baseline and its latest reading, and gives the change between them."""
+"""A probe is one source seen one way. It keeps a baseline and its latest reading, and gives the change between them.
+
+The source is a request, a file, a command or the service's own output. The view is the class: `Probe` records the
+latest value, and `Items` and `Tail` what was appended. A reading that fails is not an error at once, since probes are
+read again until they settle; `check` raises only if the last one cannot be recorded.
+"""
 
 import os
 import stat

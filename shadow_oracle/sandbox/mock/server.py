@@ -1,4 +1,9 @@
-"""The mock upstream's HTTP: reads each request, notes it as egress, and plays its route or the fault that is due."""
+"""The mock upstream's HTTP: reads each request, notes it as egress, and plays its route or the fault that is due.
+
+One server runs for a site, and may outlast a cell. What belongs to the cell is in the `Scene`: the faults that it asked
+for, and the requests that it caused. Each connection is served on a thread of its own, so the scene is changed only
+under its lock.
+"""
 
 import time
 from collections.abc import Callable
