@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint package-check examples bench fuzz
+.PHONY: demo test lint package-check examples bench docs fuzz
 
 $(VENV)/.runtime: pyproject.toml
 	$(PYTHON) -m venv "$(VENV)"
@@ -34,6 +34,9 @@ examples: $(VENV)/.dev
 
 bench: $(VENV)/.dev
 	"$(BIN)/python" benchmarks/run.py $(ONLY)
+
+docs: $(VENV)/.dev
+	"$(BIN)/python" docs/generate.py
 
 fuzz: $(VENV)/.dev
 	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check atheris
