@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import SHADOW, Bench
+from harness import SHADOW, Bench, Goal
 
 SIZE = 100_000_000
 # With the collector off, as the comparator has it: the baseline is parsing at its fastest.
@@ -43,4 +43,4 @@ def run(bench: Bench) -> None:
         }
         seconds = bench.medians(work, rounds=min(bench.rounds, 3))
         name = f"compare, {expected.stat().st_size / 1e6:.0f} MB of {title}"
-        bench.ratio(name, seconds["compare"], "parsing both sides", seconds["parse"], "at most 2.5x")
+        bench.ratio(name, seconds["compare"], "parsing both sides", seconds["parse"], Goal(2.5))

@@ -2,7 +2,7 @@
 
 import sys
 
-from harness import SHADOW, Bench, echo_cells
+from harness import SHADOW, Bench, Goal, echo_cells
 
 PARSE_AND_COMPARE = """
 import json, os
@@ -22,7 +22,7 @@ def run(bench: Bench) -> None:
             "diff": bench.command(SHADOW, "diff", "--golden", "old", "--candidate", "new"),
         }
     )
-    bench.ratio("diff, 10,000 cells", seconds["diff"], "parse and compare", seconds["loop"], "reach 2x, aim 1x")
+    bench.ratio("diff, 10,000 cells", seconds["diff"], "parse and compare", seconds["loop"], Goal(2, 1))
     starts = {"python": bench.command(sys.executable, "-c", "pass"), "shadow": bench.command(SHADOW, "--version")}
     seconds = bench.medians(starts, rounds=50)
-    bench.ratio("shadow --version", seconds["shadow"], "python -c pass", seconds["python"], "reach 4x, aim 3x")
+    bench.ratio("shadow --version", seconds["shadow"], "python -c pass", seconds["python"], Goal(4, 3))

@@ -3,7 +3,7 @@
 import statistics
 import sys
 
-from harness import SHADOW
+from harness import SHADOW, Goal
 
 CALLS = 100
 # Turn by turn: the binary itself, the binary through the stand-in, and a Python that only starts.
@@ -31,4 +31,5 @@ def run(bench):
         columns = zip(*(map(float, row.split()) for row in times.read_text().splitlines()), strict=True)
         plain, through, python = map(statistics.median, columns)
         title = f"harvest, added to a call among {files} files"
-        bench.ratio(title, through - plain, "Python's start", python, "at most 0.025 s")
+        added = through - plain
+        bench.figure(title, added * 1000, " ms", f"({added / python:.2f}x Python's start)", Goal(25))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness import REPOSITORY, SHADOW, Bench, program
+from harness import REPOSITORY, SHADOW, Bench, Goal, program
 
 from shadow_oracle.sandbox.ports import Lease
 
@@ -91,10 +91,10 @@ def run(bench: Bench) -> None:
     seconds = bench.medians(work, reset)
     for kind in ("in order", "stateless"):
         title = f"{SHARED_CELLS} cells on a shared nginx, {kind}"
-        bench.ratio(title, seconds[kind], "a bare socket loop", seconds["bare"], "within 6x")
+        bench.ratio(title, seconds[kind], "a bare socket loop", seconds["bare"], Goal(6))
 
     work = {"bare": boot_loop, "every core": record("false"), "one job": record("false", "--jobs", "1")}
     seconds = bench.medians(work, reset)
     for kind in ("every core", "one job"):
         title = f"{FRESH_CELLS} cells with a fresh nginx each, {kind}"
-        bench.ratio(title, seconds[kind], "a bare boot, request and stop", seconds["bare"], "within 2x")
+        bench.ratio(title, seconds[kind], "a bare boot, request and stop", seconds["bare"], Goal(2))

@@ -2,7 +2,7 @@
 
 import json
 
-from harness import SHADOW, Bench
+from harness import SHADOW, Bench, Goal
 
 CELLS = 1000
 PROGRAM = """#!/bin/sh
@@ -30,4 +30,4 @@ def run(bench: Bench) -> None:
             },
             reset=lambda: (data / "mutation-ledger.tsv").unlink(missing_ok=True),
         )
-        bench.ratio(f"mutate {CELLS:,} cells, {title}", seconds["mutate"], "diff", seconds["diff"], "at most 20x")
+        bench.ratio(f"mutate {CELLS:,} cells, {title}", seconds["mutate"], "diff", seconds["diff"], Goal(20))

@@ -5,19 +5,19 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import SHADOW, Bench, program
+from harness import SHADOW, Bench, Goal, program
 
 CELLS = 1000
 
 
 def run(bench: Bench) -> None:
     jq = program("conda_package jq-1.8.2 jq=1.8.2", "jq-1.8.2/bin/jq")
-    compare(bench, "/bin/echo", lambda n: [f"case-{n}"], lambda n: f"case-{n}", "reach 2.5x, aim 1.6x")
-    compare(bench, str(jq), lambda n: ["-n", f"{n}+1"], lambda n: str(n + 1), "reach 1.4x, aim 1.2x")
+    compare(bench, "/bin/echo", lambda n: [f"case-{n}"], lambda n: f"case-{n}", Goal(1.5, 1.25))
+    compare(bench, str(jq), lambda n: ["-n", f"{n}+1"], lambda n: str(n + 1), Goal(1.2, 1.1))
 
 
 def compare(
-    bench: Bench, binary: str, arguments: Callable[[int], list[str]], output: Callable[[int], str], goal: str
+    bench: Bench, binary: str, arguments: Callable[[int], list[str]], output: Callable[[int], str], goal: Goal
 ) -> None:
     name = Path(binary).name
     cases = [arguments(n) for n in range(CELLS)]

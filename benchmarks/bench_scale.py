@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 
-from harness import SHADOW, Bench, echo_cells
+from harness import SHADOW, Bench, Goal, echo_cells
 
 GIB = 1 << 30
 
@@ -35,8 +35,9 @@ def run(bench: Bench) -> None:
         )
     for work in ("record", "diff", "replay"):
         (small, small_memory), (large, large_memory) = results[work, 10_000], results[work, 100_000]
-        memory = f"{small_memory:.0f} MB -> {large_memory:.0f} MB; reach 12x and 500 MB"
-        bench.ratio(f"{work}, 100,000 cells", large, "10,000 cells", small, memory)
+        bench.ratio(f"{work}, 100,000 cells", large, "10,000 cells", small, Goal(12))
+        memory = f"10,000 cells ({large_memory:.0f} MB / {small_memory:.0f} MB)"
+        bench.figure(f"{work}, peak memory at 100,000 cells", large_memory / small_memory, "x", memory, Goal(2))
 
     (bench.folder / "huge").mkdir()
     (bench.folder / "huge/cells.yaml").write_text("cells: [{id: huge, timeout_secs: 300, exec: {}}]")
@@ -47,4 +48,4 @@ def run(bench: Bench) -> None:
     (cell,) = json.loads((bench.folder / ".shadow/last/report.json").read_text())["cells"]
     if cell["classes"] != ["body"]:
         raise SystemExit(f"the large cell failed for another reason: {cell}")
-    print(f"{'one cell of 1 GiB, differing in its last byte':<52}{memory:6.0f} MB  [reach 200 MB]")
+    bench.figure("one cell of 1 GiB, differing in its last byte", memory, " MB", goal=Goal(200))

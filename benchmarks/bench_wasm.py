@@ -7,7 +7,7 @@ import sys
 import unicorn
 import wasmtime
 from elftools.elf.elffile import ELFFile
-from harness import SHADOW, Bench
+from harness import SHADOW, Bench, Goal
 from unicorn import arm_const
 
 VECTORS, BASELINE_VECTORS = 200_000, 1000
@@ -59,4 +59,4 @@ def run(bench: Bench) -> None:
     seconds = bench.medians(work, rounds=min(bench.rounds, 3))
     ours = seconds["shadow"] * BASELINE_VECTORS / VECTORS
     title = f"wasm: {BASELINE_VECTORS} vectors, new engines for each"
-    bench.ratio(title, seconds["usual"], "the driver's time", ours, "at least 25x")
+    bench.ratio(title, seconds["usual"], "the driver's time", ours, Goal(25, more_is_better=True))

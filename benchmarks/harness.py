@@ -8,15 +8,36 @@ import sys
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 SHADOW = str(Path(sys.executable).parent / "shadow")
+
+
+class Goal(NamedTuple):
+    """A figure must keep to its limit. The aim is what we would like."""
+
+    limit: float
+    aim: float | None = None
+    more_is_better: bool = False
+
+    def is_met(self, value: float) -> bool:
+        return value >= self.limit if self.more_is_better else value <= self.limit
+
+    def judged(self, value: float, unit: str) -> str:
+        bound = f"{'at least' if self.more_is_better else 'at most'} {self.limit:g}{unit}"
+        verdict = f"limit {'met' if self.is_met(value) else 'MISSED'}: {bound}"
+        if self.aim is None:
+            return verdict
+        is_reached = self._replace(limit=self.aim).is_met(value)
+        return f"{verdict}; aim of {self.aim:g}{unit} {'met' if is_reached else 'not met'}"
 
 
 class Bench:
     def __init__(self, folder: Path, rounds: int) -> None:
         self.folder = folder  # empty, and removed afterwards
         self.rounds = rounds
+        self.limits: list[tuple[str, bool]] = []  # each figure that has one, and whether it was met
 
     def command(self, *argv: object, exits: int = 0, stdin: Path | None = None) -> Callable[[], None]:
         """Work that runs a command in the folder. Another exit code ends the benchmark: it would time a failure."""
@@ -45,10 +66,17 @@ class Bench:
                 times[name].append(time.perf_counter() - started)
         return {name: statistics.median(samples[1:]) for name, samples in times.items()}
 
-    def ratio(self, title: str, seconds: float, baseline: str, baseline_seconds: float, goal: str = "") -> None:
-        goal = f"  [{goal}]" if goal else ""
+    def ratio(
+        self, title: str, seconds: float, baseline: str, baseline_seconds: float, goal: Goal | None = None
+    ) -> None:
         times = f"{seconds:.3f} s / {baseline_seconds:.3f} s"
-        print(f"{title:<52}{seconds / baseline_seconds:6.2f}x {baseline} ({times}){goal}", flush=True)
+        self.figure(title, seconds / baseline_seconds, "x", f"{baseline} ({times})", goal)
+
+    def figure(self, title: str, value: float, unit: str, detail: str = "", goal: Goal | None = None) -> None:
+        verdict = f"  [{goal.judged(value, unit)}]" if goal else ""
+        print(f"{title:<56}{value:7.2f}{unit} {detail}".rstrip() + verdict, flush=True)
+        if goal:
+            self.limits.append((title, goal.is_met(value)))
 
     def remove(self, *names: str) -> None:
         for name in names:

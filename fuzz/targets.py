@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from fuzz import contents, files, texts
+from fuzz import contents, files, importers, texts
 from shadow_oracle.wire.eventstream import encode_event
 from shadow_oracle.wire.websocket import Frame, encode_frame
 
@@ -48,6 +48,19 @@ _TYPED_HEADERS = b"\x01a\x00\x01b\x04\0\0\0\1\x01c\x06\0\1x\x01d\x09" + bytes(16
 _CHUNKS = b'3;a="b"\r\n{"a\r\n4\r\n":1}\r\n0\r\nX-Sum: 1\r\n\r\n'
 _LINES = [b'<d v="1">%b<br></d>' % (b"<p>text</p>" * 12), _JSON * 2, b'name,price\n"fig",2.5\npear,1\n']
 _FRAMES = [Frame(1, _JSON), Frame(2, b"a" * 130, False, 4, b"mask"), Frame(0, b"b", long_length=8), Frame(8, b"\3\xe8")]
+_CONNECTIONS = [
+    [
+        b"POST /orders HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n" + _CHUNKS,
+        _response(b"Location: /orders/7\r\nSet-Cookie: s=a%2Bb\r\nContent-Length: 20", b'<i value="a1b2c3d4">'),
+        b"PUT /orders/7?t=a1b2c3d4 HTTP/1.1\r\nCookie: s=a%2Bb\r\nAuthorization: Basic YTpi\r\n\r\n",
+        _response(b"Content-Type: text/event-stream", _EVENTS),
+    ],
+    [
+        b"GET /live HTTP/1.1\r\nUpgrade: websocket\r\n\r\n",
+        b"HTTP/1.1 101 OK\r\n\r\n" + encode_frame(Frame(1, b'{"id": "a1b2c3d4"}')),
+        b"".join(map(encode_frame, [Frame(1, b"a1b2c3d4"), Frame(1, b"\xcb\xc8\4\0", rsv=4), *_FRAMES])),
+    ],
+]
 
 TARGETS = {
     "http-request": _text(
@@ -85,6 +98,17 @@ TARGETS = {
     "read-body": _contents(contents.body, _read("contents/body.*")),
     "explained-line": _contents(contents.file, _LINES),
     "har": Target(files.har_file, _read("requests.har"), True),
+    "har-flows": Target(importers.har_flows, _read("importers/flows.har"), True),
+    "openapi": Target(importers.openapi, _read("importers/api.yaml"), True),
+    "docs-markdown": Target(partial(importers.manual, "a.md"), _read("importers/manual.md")),
+    "docs-rst": Target(partial(importers.manual, "a.rst"), _read("importers/manual.rst")),
+    "docs-man": Target(partial(importers.manual, "tool.1"), _read("importers/manual.1")),
+    "docs-cram": Target(partial(importers.manual, "a.t"), _read("importers/manual.t")),
+    "proxied-connection": Target(importers.connection, [importers.TURN.join(turns) for turns in _CONNECTIONS]),
+    "cookies": _text(
+        importers.cookies,
+        b"Fri, 01 Jan 2010 00:00:00 GMT\na=1; Path=/a; Max-Age=5\nb=; Expires=Sat, 02-Jan-2010 00:00:00 +0100\n",
+    ),
     "journal": Target(files.journal_file, _read("journal.json"), True),
     "report": Target(files.report_file, _read("report.json"), True),
     "cells-yaml": _file(files.data_file, "product/cells/more.yaml", "cells/*.yaml"),
