@@ -1,24 +1,37 @@
+# The server also takes commands as plain lines. Each script ends by waiting for its last reply.
 cells:
   - id: strings|set-get
-    resp: [SET k "two words", GET k, APPEND k !, STRLEN k, GET missing]
+    tcp:
+      script:
+        - send: "SET k \"two words\"\r\nGET k\r\nAPPEND k !\r\nSTRLEN k\r\nGET missing\r\n"
+        - await: '\$-1\r\n'
     expect: {body_contains: two words}
-  - id: strings|counters
-    resp: [INCR n, INCRBY n 9223372036854775806, INCR n, SET f 10.5, INCRBYFLOAT f 0.1]
-  - id: lists|push-pop
-    resp: [RPUSH l a b c, LPOP l, LRANGE l 0 -1, LPOS l c]
-  - id: hashes|fields
-    resp: [HSET h a 1 b 2, HINCRBY h a 4, HGETALL h, HDEL h a b, EXISTS h]
-  - id: zsets|whole-scores
-    resp: [ZADD z 2 b 1 a, ZRANGE z 0 -1 WITHSCORES]
-  - id: zsets|fractional-score
-    resp: [ZADD z 0.1 m, ZSCORE z m]
-  - id: errors|wrong-type
-    resp: [SET k v, LPUSH k x]
-    expect: {body_contains: WRONGTYPE}
-  - id: transactions|exec
-    resp: [MULTI, SET a 1, INCR a, EXEC]
-  - id: scripts|eval
-    resp: ["EVAL \"return redis.call('SET', KEYS[1], ARGV[1])\" 1 k v", GET k]
+  - id: strings|binary
+    tcp:
+      script:
+        - send: "*3\r\n$3\r\nSET\r\n$1\r\nk\r\n$2\r\n"
+        - send_base64: AP8NCg==                 # the bytes 00 and ff, and the end of the line
+        - send: "GET k\r\n"
+        - await: '\x00\xff\r\n'
+  - id: "{{case.id}}"
+    tcp:
+      script: [{send: "{{case.commands}}\nQUIT\n"}, {await: close}]
+    matrix:
+      case:
+        - {id: strings|counters, commands: "INCR n\nINCRBY n 9223372036854775806\nINCR n\nSET f 10.5\nINCRBYFLOAT f 0.1"}
+        - {id: lists|push-pop, commands: "RPUSH l a b c\nLPOP l\nLRANGE l 0 -1\nLPOS l c"}
+        - {id: hashes|fields, commands: "HSET h a 1 b 2\nHINCRBY h a 4\nHGETALL h\nHDEL h a b\nEXISTS h"}
+        - {id: zsets|whole-scores, commands: "ZADD z 2 b 1 a\nZRANGE z 0 -1 WITHSCORES"}
+        - {id: zsets|fractional-score, commands: "ZADD z 0.1 m\nZSCORE z m"}
+        - {id: errors|wrong-type, commands: "SET k v\nLPUSH k x"}
+        - {id: transactions|exec, commands: "MULTI\nSET a 1\nINCR a\nEXEC"}
+        - {id: scripts|eval, commands: "EVAL \"return redis.call('SET', KEYS[1], ARGV[1])\" 1 k v\nGET k"}
   - id: data|survives-restart
-    resp: [SET k kept, RPUSH l a b, restart, GET k, LRANGE l 0 -1]
+    tcp:
+      script:
+        - send: "SET k kept\r\nRPUSH l a b\r\n"
+        - await: ':2\r\n'
+        - restart: true
+        - send: "GET k\r\nLRANGE l 0 -1\r\n"
+        - await: '^b$'
     expect: {body_contains: "$4\r\nkept"}

@@ -1,0 +1,2 @@
+rules:
+  - {id: screens, cells: '\|screens$', read: screen}
