@@ -59,6 +59,14 @@ def test_there_is_a_screen_for_each_pause_unless_the_next_only_adds_to_it():
     }
 
 
+def test_a_line_that_is_edited_is_all_that_its_screen_keeps():
+    output = "hello\r\n> 1\b2"
+    assert screens(output, pauses_as_json(output, (10, 4), [Pause("first", 10)])) == {
+        "first": {"content": "> 1⟦cursor⟧\n"},
+        "at the end": {"content": "hello\n> 2⟦cursor⟧\n"},
+    }
+
+
 def test_a_pause_keeps_its_place_when_a_secret_is_masked():
     measured = pauses_as_json("secret\n> x", (80, 24), [Pause("a", 9)])
     masked = "<SECRET:TOKEN>\n> x"

@@ -1,16 +1,17 @@
 """`read: screen`: what a person would have seen, in place of the bytes that drew it.
 
 The last screen alone says little, since a full-screen program takes its picture with it when it ends. So there is a
-screen for each time that the program waited for the script, and one at the end. A screen is left out if the next one
-only adds to it, which makes a session at a prompt one long screen. Lines that scrolled away stand above their screen.
+screen for each time that the program waited for the script, and one at the end. At a prompt, a screen keeps only the
+lines that the next no longer shows, so a session is mostly one long screen. Lines that scrolled away stand above it.
 """
 
 import re
 from collections.abc import Iterable, Mapping
+from itertools import takewhile
 
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.terminal import CURSOR, USUAL_SIZE, stored_pauses
-from shadow_oracle.model.text import encode, sealed
+from shadow_oracle.model.text import encode, lines, sealed
 from shadow_oracle.readers.screen.emulator import Emulator
 
 _LONGEST_UNKNOWN = 200  # characters; a longer sequence, such as a picture, is kept by its digest
@@ -58,18 +59,26 @@ class _Viewer:
         rows = [emulator.row(row, cursor.x if is_here else None) for row, is_here in enumerate(has_cursor)]
         above, emulator.scrolled_away = emulator.scrolled_away, []
         title = {"title": emulator.title} if emulator.title else {}
-        if self.screens:
-            latest = next(reversed(self.screens.values()))
-            typed_at, longer = latest["content"].removesuffix(CURSOR + "\n"), self._text([*self._above, *above, *rows])
-            is_a_prompt = typed_at != latest["content"] and self._is_main()
-            if is_a_prompt and longer.startswith(typed_at) and latest.get("title") == title.get("title"):
-                self.screens.popitem()
-                above = self._above + above
+        if self._is_after_a_prompt(title):
+            above = self._above + above
+            self._shorten_latest(self._text([*above, *rows]))
         self.screens[label] = {"content": self._text([*above, *rows]), **title}
         self._above, self._alternate_seen = above, emulator.main_screen
 
-    def _is_main(self) -> bool:
-        return self._alternate_seen is None and self.emulator.main_screen is None
+    def _is_after_a_prompt(self, title: Mapping[str, str]) -> bool:
+        """Whether the latest screen ended at its cursor, and neither it nor this one is the alternate screen."""
+        latest = next(reversed(self.screens.values()), None)
+        if latest is None or self._alternate_seen is not None or self.emulator.main_screen is not None:
+            return False
+        return bool(latest["content"].endswith(CURSOR + "\n") and latest.get("title") == title.get("title"))
+
+    def _shorten_latest(self, now: str) -> None:
+        """To the lines that have since been drawn over, so that a change is listed once, and not for every key."""
+        label, latest = self.screens.popitem()
+        if not now.replace(CURSOR, "").startswith(latest["content"].removesuffix(CURSOR + "\n")):
+            then = lines(latest["content"])
+            still_shown = list(takewhile(lambda pair: pair[0] == pair[1], zip(then, lines(now), strict=False)))
+            self.screens[label] = {**latest, "content": "".join(then[len(still_shown) :])}
 
     def _text(self, rows: list[str]) -> str:
         text = "\n".join(rows).rstrip("\n") + "\n"
