@@ -43,9 +43,11 @@ def secrets_of(settings: Settings) -> "Secrets | None":
 
 def normalized(product: Product, cell: Cell, raw: Capture) -> Capture:
     """A raw capture under the cell's rules. In a worker, they are held to their time limit."""
-    pool.limit_time(limits.RULE_SECONDS)
+    rules = product.rules.all_of(cell)
+    # Reading has a limit of its own, since a long PDF takes more time than any regex should.
+    pool.limit_time(limits.READ_SECONDS if any(rule.action == "read" for rule in rules) else limits.RULE_SECONDS)
     try:
-        return normalize(raw, product.rules.all_of(cell))
+        return normalize(raw, rules, lambda: pool.limit_time(limits.RULE_SECONDS))
     except (ShadowError, Overrun) as problem:
         cause = str(problem) or "its rules ran past their time limit"
         raise ShadowError(f'cell "{cell.id}": {cause} (the limit is {limits.RULE_SECONDS:g} s)') from None

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from shadow_oracle.model.exactjson import Json
 
 MARK = "$read:"
+DIGEST = "digest"  # holds that of one column's values, in a table that is too large to keep
 AUTO = "auto"  # as the argument of `read`: whichever reader recognizes the bytes
 
 

@@ -6,7 +6,7 @@ Interned ids are then numbered by where they ended up, and `digest` seals what i
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from shadow_oracle.model import exactjson, places
 from shadow_oracle.model.capture import Capture
@@ -23,10 +23,12 @@ _PHASES = {"sort": _SORT, "digest": _DIGEST, "tolerance": _TOLERANCE}
 _MANY_TEXTS = 2000
 
 
-def normalize(capture: Capture, rules: Sequence[Rule]) -> Capture:
+def normalize(capture: Capture, rules: Sequence[Rule], once_read: Callable[[], object] = lambda: None) -> Capture:
+    """`once_read` is called between the `read` rules and the others, if there are any of the first."""
     if not any(rule.action == "read" for rule in rules):
         return _rewritten(capture, rules)
     content, fired = with_contents(capture, rules)
+    once_read()
     done = _rewritten(content, [rule for rule in rules if rule.action != "read"])
     if not fired:
         return done

@@ -7,15 +7,16 @@ changed. Those are read from disk while the cell runs (see `observe.contents`), 
 
 import io
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 from typing import NamedTuple
 
+from shadow_oracle.model import limits
 from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.content import AUTO, MARK, OwnReader, marked, reader_of
 from shadow_oracle.model.exactjson import Json, same
 from shadow_oracle.model.rule import Rule, Selector
 from shadow_oracle.model.terminal import MEASURED, SCREEN
 from shadow_oracle.model.text import encode, is_sealed
+from shadow_oracle.readers.recent import Recent
 from shadow_oracle.readers.table import HEAD_BYTES, READERS
 from shadow_oracle.readers.unpacking import Source, Unpacking, choose, require
 
@@ -87,7 +88,9 @@ class Content(NamedTuple):
     pictures: Mapping[str, str]
 
 
-@lru_cache(maxsize=64)  # a cell is read once to see that it can be, and again under its rules
+_recent: Recent[Content] = Recent(2 * limits.STORED_FILES_BYTES)
+
+
 def content_of(
     data: str,
     name: str = "",
@@ -96,10 +99,14 @@ def content_of(
     own: tuple[OwnReader, ...] = (),
     companions: tuple[tuple[str, str], ...] = (),
 ) -> Content:
-    unpacking = Unpacking(own)
-    beside = {suffix: io.BytesIO(encode(text)) for suffix, text in companions}
-    value = unpacking.read(Source(io.BytesIO(encode(data)), name, media_type, beside), wanted)
-    return Content(value, tuple(unpacking.notes), unpacking.pictures)
+    def read() -> tuple[Content, int]:
+        unpacking = Unpacking(own)
+        beside = {suffix: io.BytesIO(encode(text)) for suffix, text in companions}
+        value = unpacking.read(Source(io.BytesIO(encode(data)), name, media_type, beside), wanted)
+        weight = len(data) + sum(len(text) for _, text in companions) + unpacking.weight()
+        return Content(value, tuple(unpacking.notes), unpacking.pictures), weight
+
+    return _recent.get((data, name, media_type, wanted, own, companions), read)
 
 
 def is_wanted(content: Json, wanted: str) -> bool:

@@ -12,13 +12,16 @@ from shadow_oracle.readers import rows
 from shadow_oracle.readers.unpacking import Source, Unpacking, by_name
 
 _BATCH_ROWS = 4096
+_VALUE_BYTES = 16
 
 
 def read(source: Source, unpacking: Unpacking) -> Json:
     file = pyarrow.parquet.ParquetFile(source.file, page_checksum_verification=True)
     groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
-    # A long run of one value takes no room in the file, so each value counts as at least a byte.
-    unpacking.expect(size=sum(max(group.total_byte_size, group.num_rows * group.num_columns) for group in groups))
+    # A long run of one value takes no room in the file, so each value has a least size.
+    unpacking.expect(
+        size=sum(max(group.total_byte_size, group.num_rows * group.num_columns * _VALUE_BYTES) for group in groups)
+    )
     schema = file.schema_arrow
     columns = list(by_name((name, None) for name in schema.names))
     return {

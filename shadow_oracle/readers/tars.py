@@ -1,7 +1,9 @@
 """tar. Left out: times, the order of members, the dialect of the headers, and the padding at the end."""
 
 import tarfile
+from itertools import islice
 
+from shadow_oracle.model import limits
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.readers.unpacking import Source, Unpacking, by_name, chunks
 
@@ -19,7 +21,10 @@ _KNOWN_PAX_FIELDS = {*tarfile.PAX_FIELDS, "atime", "ctime", "hdrcharset", "LIBAR
 
 def read(source: Source, unpacking: Unpacking) -> Json:
     with tarfile.open(fileobj=source.file, mode="r:", encoding="utf-8") as archive:
-        members = [(info.name, _member(archive, info, unpacking)) for info in archive]
+        listed = list(islice(archive, limits.READ_MEMBERS + 1))
+        unpacking.expect(size=sum(info.size for info in listed), members=len(listed))
+        listed.sort(key=lambda info: info.name)
+        members = [(info.name, _member(archive, info, unpacking)) for info in listed]
         source.file.seek(archive.offset)
     # `tarfile` takes a damaged or missing header for the end of the archive.
     if source.file.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
@@ -35,7 +40,6 @@ def _member(archive: tarfile.TarFile, info: tarfile.TarInfo, unpacking: Unpackin
         "mode": f"{info.mode:04o}",
         "owner": f"{info.uname}:{info.gname} ({info.uid}:{info.gid})",
     }
-    unpacking.expect(size=info.size)
     data = None if info.type in _TYPES else archive.extractfile(info)
     content = unpacking.member(chunks(data) if data else (), info.name)  # whatever its type, it counts as a member
     if data:

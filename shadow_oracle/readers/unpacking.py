@@ -3,6 +3,7 @@
 A reader never holds a member whole. It hands each one to `Unpacking.member` as a stream, which is counted against the
 limits, spooled to a temporary file if it is large, and given to the next reader if one recognizes it. What no reader
 recognizes is kept as text, for the rules to see, until the allowance for text is spent, and by digest after that.
+So an archive's members are taken by name, or their order would decide which of them are kept as text.
 
 A reader that fails leaves its bytes to be compared as they are, and a note that says why. A member that is corrupt
 costs only that member, but passing a limit ends the whole reading.
@@ -101,6 +102,11 @@ class Unpacking:
             return False
         self._text_left -= size
         return True
+
+    def weight(self) -> int:
+        """About how many bytes of memory its content takes."""
+        values = limits.READ_VALUES - self.values_left
+        return limits.STORED_FILES_BYTES - self._text_left + 100 * values + 1000 * (self._members + 1)
 
     def spend(self, size: int) -> None:
         self._unpacked += size

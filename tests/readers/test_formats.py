@@ -6,6 +6,7 @@ import gzip
 import hashlib
 import lzma
 import random
+import re
 import struct
 import tarfile
 import zipfile
@@ -27,7 +28,8 @@ from shadow_oracle.model.text import decode
 from shadow_oracle.model.verdict import as_shown
 from shadow_oracle.mutate.proof import prove_capture
 from shadow_oracle.normalize.engine import normalize
-from shadow_oracle.readers.captures import content_of, read_capture
+from shadow_oracle.readers.captures import read_capture
+from shadow_oracle.readers.recent import Recent
 from shadow_oracle.report.wording import one_line
 from shadow_oracle.store import cellfile
 
@@ -35,6 +37,12 @@ CONTENTS = pack("contents")
 INFO = CellInfo("a", "a")
 RED = (255, 0, 0, 255)
 PRICES = "CREATE TABLE prices(id TEXT PRIMARY KEY, price); INSERT INTO prices VALUES "
+
+
+@pytest.fixture(autouse=True)
+def nothing_read_yet(monkeypatch):
+    """Some tests lower a limit."""
+    monkeypatch.setattr("shadow_oracle.readers.captures._recent", Recent(0))
 
 
 def written(data, name="out"):
@@ -258,9 +266,7 @@ def test_damage_never_raises_and_more_at_the_end_never_passes(name):
 )
 def test_past_a_limit_the_bytes_are_compared(monkeypatch, limit, value, data, cause):
     monkeypatch.setattr(limits, limit, value)
-    content_of.cache_clear()
     read = read_capture(written(data), CONTENTS)
-    content_of.cache_clear()
     assert read.capture == written(data) and read.notes == (f"out is compared as bytes, since it {cause}",)
 
 
@@ -268,8 +274,29 @@ def test_a_table_too_large_for_rows_still_locates_a_change(monkeypatch):
     monkeypatch.setattr(limits, "READ_VALUES", 10)
     rows = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 5000) SELECT i, i FROM n"
     table = f"CREATE TABLE t(id INTEGER PRIMARY KEY, v); INSERT INTO t {rows}; "
-    (line,) = shown(database_of(table), database_of(table + "DELETE FROM t WHERE id = 2500"))
-    assert 1000 < int(line.removeprefix("out t rows from id=").split()[0]) <= 2500
+    assert len(shown(database_of(table), database_of(table + "DELETE FROM t WHERE id = 2500"))) == 2
+    changed = database_of(table + "UPDATE t SET v = 0 WHERE id = 2500")
+    (line,) = shown(database_of(table), changed)
+    first, rows = map(
+        int, re.fullmatch(r"out t rows from id=(\d+) v differs within these (\d+) rows; .*", line).groups()
+    )
+    assert 2500 in range(first, first + rows) and rows < 2000
+    for selector in (Selector(pointer="/t/*/v"), Selector(key="v")):
+        assert shown(database_of(table), changed, [*CONTENTS, Rule("m", selector, "mask", "<V>")]) == []
+    assert shown(database_of(table), changed, [*CONTENTS, Rule("m", Selector(match="[0-9a-f]{8,}"), "mask", "<HEX>")])
+
+
+@pytest.mark.parametrize("archive_of", [zip_of, tar_of])
+def test_the_order_of_members_does_not_decide_which_are_kept_as_text(monkeypatch, archive_of):
+    monkeypatch.setattr(limits, "STORED_FILES_BYTES", 5)
+    assert shown(archive_of({"a": b"one", "b": b"two"}), archive_of({"b": b"two", "a": b"one"})) == []
+
+
+def test_what_was_read_is_kept_up_to_a_weight():
+    recent, made = Recent(10), []
+    for key in "abbaca":
+        recent.get(key, lambda key=key: (made.append(key), 5))
+    assert made == list("abca")
 
 
 def test_a_named_reader_takes_only_its_format_under_any_compression():

@@ -13,7 +13,7 @@ from shadow_oracle.compare.differ import differences_between
 from shadow_oracle.compare.explain import lines, pages, places
 from shadow_oracle.model import limits, pointer
 from shadow_oracle.model.capture import Capture, unwrap
-from shadow_oracle.model.content import AUTO, MARK, is_pixels, reader_of
+from shadow_oracle.model.content import AUTO, DIGEST, MARK, is_pixels, reader_of
 from shadow_oracle.model.errors import Unrunnable
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.rule import Rule, Selector
@@ -134,6 +134,9 @@ def _of_content(difference: Difference, sides: _Sides) -> tuple[Part, ...]:
 
         pictures = {**sides[0].pictures, **sides[1].pictures}
         return (pixels.described(place, difference.golden, difference.candidate, pictures),)
+    if place.endswith(f" {DIGEST}") and is_sealed(difference.golden) and "rows" in difference.golden:
+        note = f"differs within these {difference.golden['rows']} rows; a table this large is compared by digests"
+        return (Part(place.removesuffix(f" {DIGEST}"), note=note),)
     old, new = (_at(side, difference) for side in sides)
     if difference.line is not None and difference.kind == "changed" and isinstance(old, str) and isinstance(new, str):
         media_type = str(sides[0].headers.get("content-type", "")) if difference.class_ == "body" else ""
