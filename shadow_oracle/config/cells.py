@@ -1,4 +1,10 @@
-"""`cells.yaml` and `cells/*`: from what was written, through `defaults` and `matrix`, to validated cells."""
+"""`cells.yaml` and `cells/*`: from what was written, through `defaults` and `matrix`, to validated cells.
+
+Each written cell is merged with its file's `defaults`, and expanded into one cell for each combination of its `matrix`.
+The one key that is not common to all cells names its driver. The common keys and that driver's block are then read as
+one shape, which fills in the cell's own variables and notes the placeholders that are left for run time. Last, the
+driver's `prepare` may check the block and declare the files and rules that it needs.
+"""
 
 import itertools
 import math

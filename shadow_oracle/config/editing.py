@@ -1,4 +1,8 @@
-"""Adding to a data file that people also edit. Every byte that was there stays, comments and layout included."""
+"""Adding to a data file that people also edit. Every byte that was there stays, comments and layout included.
+
+Loading a file and dumping it again would lose its comments. So the new items are spliced into the text, in the style of
+their neighbours. The result is parsed again, and is written only if it holds exactly the old values and the new ones.
+"""
 
 import codecs
 import json

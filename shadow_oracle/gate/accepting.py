@@ -1,4 +1,9 @@
-"""Turns differences in a report into a register entry that forgives those, and nothing else."""
+"""Turns differences in a report into a register entry that forgives those, and nothing else.
+
+`choose` picks the differences that the user named. `propose` works out the kind of entry that they need, by trying
+entries on the judge itself, and refuses what no entry should forgive, such as a broken cell. `accept` appends the entry
+with the fingerprints of exactly those differences, so that any other change in the same cell still fails.
+"""
 
 import os
 import re

@@ -1,4 +1,11 @@
-"""Runs cells and writes what they did as a recording."""
+"""Runs cells and writes what they did as a recording.
+
+The workers that run the cells also apply the rules and write each cell's files, so this process only collects a row for
+each. All of that goes into a staging folder, which replaces the destination only when it is whole.
+
+With `--update`, only the cells that are missing or whose inputs have changed are run, and the others are carried over
+from the earlier recording. That is sound only for the same code, which is checked first.
+"""
 
 import os
 import re

@@ -1,4 +1,9 @@
-"""The actions. Each is an editor for `model.places`, and notes whether it fired."""
+"""The actions. Each is an editor for `model.places`, and notes whether it fired.
+
+A rule says where and what. `model.places` walks a capture to the values that the rule selects, and calls its action on
+each. Most actions only give a `replacement` for a piece of text, and `Action` applies that to every match, or to the
+whole value. It never rewrites the inside of a placeholder that an earlier rule wrote.
+"""
 
 import hashlib
 import math

@@ -1,4 +1,9 @@
-"""What a driver is given to run one cell."""
+"""What a driver is given to run one cell.
+
+A context joins a cell, the binary under test and a site. It gives placeholders their values, builds the cell's
+environment, and starts processes under the cell's timeout and in sight of the witness. Drivers do all of that through
+it, so that every driver gets the same isolation.
+"""
 
 import copy
 import os

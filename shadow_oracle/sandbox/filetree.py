@@ -1,4 +1,9 @@
-"""Stages files in a work directory, and says what a cell did to them."""
+"""Stages files in a work directory, and says what a cell did to them.
+
+Staged files get one fixed time and mode, so that nothing of the checkout shows in a capture. A snapshot of the work
+directory and HOME is taken before the driver runs and another after it, and their difference is `effects.files`. A
+snapshot holds large files by digest; only those that changed are read again for their content.
+"""
 
 import os
 import stat

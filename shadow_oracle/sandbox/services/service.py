@@ -1,4 +1,9 @@
-"""A service as a driver sees it: `context.service`."""
+"""A service as a driver sees it: `context.service`.
+
+A boot starts the service's command, waits until it is ready (see `readiness`), and on the first boot runs its `setup`.
+Its processes are followed as a tree (see `process_tree`), since a server may fork workers or become a daemon. A service
+at a `url` is already running, so it is only ever asked, and never started or stopped.
+"""
 
 import os
 import signal
