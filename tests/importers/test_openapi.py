@@ -9,9 +9,13 @@ import yaml
 from jsonschema import Draft202012Validator
 
 from servers import server, service
+from shadow_oracle.importers.drafts import Drafter
+from shadow_oracle.importers.inputs import Fixtures
+from shadow_oracle.importers.openapi.cells import draft_openapi
 from shadow_oracle.importers.openapi.document import Document
 from shadow_oracle.importers.openapi.patterns import matching
 from shadow_oracle.importers.openapi.values import Values
+from shadow_oracle.importers.redact import Redactor
 from shadow_oracle.model import exactjson
 
 PETS = """
@@ -85,7 +89,7 @@ def test_a_document_gives_cells_that_see_a_lazy_delete_and_a_moved_bound(project
     said = project.shadow("record", "--bin", old).exits(0).out
     assert re.findall(r"(\w+ \S+) never got a 2xx", said) == ["GET /search"]
     project.shadow("replay", "--candidate", server(project, "new", APP % (30, "pass"))).exits(2)
-    assert sorted(project.classes()) == ["api|life-of-pets-pet-id", "api|post-pets-invalid"]
+    assert sorted(project.classes()) == ["api|delete-pets-pet-id", "api|life-of-pets-pet-id", "api|post-pets-invalid"]
 
 
 def test_credentials_are_named_or_said_to_be_missing(project):
@@ -149,3 +153,28 @@ def test_a_validator_agrees_on_which_values_are_valid(tmp_path):
 @pytest.mark.parametrize("pattern", [r"^\+?[1-9]\d{6,14}$", r"^(cat|dog)s?-[^a-y\s]+$", r"^[\w.]+@\w+\.org$", "x.y"])
 def test_a_text_is_made_for_a_pattern(pattern):
     assert re.search(pattern, matching(pattern, 1, 30, random.Random(1)))
+
+
+ORDERS = """
+openapi: 3.1.0
+paths:
+  /orders:
+    post:
+      requestBody: {content: {application/json: {schema: {required: [id], properties: {id: {const: mine}}}}}}
+  /orders/{order}: {get: {}}
+  /orders/{order}/pay:
+    post:
+      requestBody: {content: {application/json: {schema: {oneOf: [{const: card}, {const: cash}]}}}}
+  /events: {get: {responses: {200: {content: {text/event-stream: {}}}}}}
+"""
+
+
+def test_an_action_is_read_back_and_each_choice_is_sent(tmp_path):
+    (tmp_path / "api.yaml").write_text(ORDERS)
+    drafter = Drafter(Redactor((), {}), Fixtures(str(tmp_path)))
+    drafts = draft_openapi(str(tmp_path / "api.yaml"), drafter, None, None)
+    cells = {draft.name: draft.content["http"]["steps"] for draft in drafts}
+    create, pay, read, *others = cells["post-orders-order-pay"]
+    assert create["save"]["order_id"]["default"] == "mine"
+    assert (pay["body"], read["path"], others[-1]["body"]) == ('"card"', "/orders/{{order_id}}", '"cash"')
+    assert cells["get-events"][0]["events"] == 1 and "first event of GET /events" in drafter.notes[0]

@@ -43,7 +43,8 @@ def request_of(call: Call, credential: str | None, files: frozenset[str]) -> Req
         path += "?" + _joined(pairs["query"], "&")
     headers = pairs["header"] + ([("Cookie", _joined(pairs["cookie"], "; "))] if pairs["cookie"] else [])
     if operation.body is None or call.body is ABSENT:
-        return Request(operation.method, "", path, headers)
+        # Such a stream may never end.
+        return Request(operation.method, "", path, headers, events=1 if operation.streams else None)
     media_type, body = _encoded(operation.body, call.body, files)
     return Request(operation.method, "", path, [*headers, ("Content-Type", media_type)], body)
 

@@ -34,6 +34,8 @@ def draft_openapi(path: str, drafter: Drafter, service: ServiceSpec | None, auth
             f"No credentials are sent to {listing(secured, 3)}. Let the service's `setup` log in and save `token`, "
             "or give --auth NAME, and add the document again in place of these cells."
         )
+    if streams := [one.title for one in operations if one.streams and one.body is None]:
+        drafter.note(f"Only the first event of {listing(streams, 3)} is read, since it may never end; see `events`.")
     new_flow = partial(Flow, document, operations, drafter, credential)
     drafts = []
     for operation in operations:
@@ -76,6 +78,8 @@ def _valid(flow: Flow, operation: Operation, drafter: Drafter) -> Flow:
         flow.send(call, operation=placeholders.escape(operation.title))
 
     send(usual := flow.usual(operation))
+    if operation.method not in ("GET", "HEAD", "OPTIONS") and (read := flow.reader(operation)):
+        flow.send(flow.usual(read)._replace(why="what the call changed is read back"))
     if operation.method == "DELETE":
         flow.forget(operation)
     if any(not one.is_required for one in operation.parameters) or operation.body:

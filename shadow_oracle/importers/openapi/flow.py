@@ -82,6 +82,13 @@ class Flow:
     def forget(self, operation: Operation) -> None:
         self._ids.pop(shape(operation.path), None)
 
+    def reader(self, operation: Operation) -> Operation | None:
+        """The GET of its path, or else of the nearest path above it."""
+        own = shape(operation.path) + "/"
+        reads = [one for one in self._operations if one.method == "GET" and not one.streams and shape(one.path)]
+        above = [one for one in reads if own.startswith(shape(one.path) + "/")]
+        return max(above, key=lambda one: len(shape(one.path)), default=None)
+
     def creator(self, thing: str) -> Operation | None:
         routes = {(one.method, shape(one.path)): one for one in self._operations}
         return routes.get(("POST", thing.rpartition("/")[0])) or routes.get(("PUT", thing))
@@ -97,6 +104,9 @@ class Flow:
             return
         name = f"{names.subject(thing.replace('{}', ''))}_id".lstrip("0123456789")
         name += str(len(self.steps)) if saved_variable(name) in self._ids.values() else ""
+        # A client may choose the id, and then the response need not repeat it.
+        if isinstance(call.body, dict) and isinstance(own := call.body.get("id", chosen), str | int):
+            self._ids[thing] = own
         default = self._ids[thing] if isinstance(self._ids[thing], str) else exactjson.dumps(self._ids[thing])
         source = {**self._id_source(creator, parameter.name), "default": default}
         self.send(call, save={name: {key: placeholders.escape(text) for key, text in source.items()}})

@@ -111,6 +111,11 @@ class Values:
         schema = self.flat(written)
         kind = _type(schema)
         yield from (Case("an example", example, True) for example in _examples(schema)[1:])
+        own = self._document.resolved(written)
+        shared = {key: value for key, value in own.items() if key not in ("oneOf", "anyOf", "example", "examples")}
+        choices = map(self._document.resolved, own.get("oneOf") or own.get("anyOf") or ())
+        for number, choice in enumerate([one for one in choices if one.get("type") != "null"][1:], 2):
+            yield Case(f"its choice {number}", self.usual({**shared, "oneOf": [choice]}, depth=depth), True)
         if "const" in schema or schema.get("enum"):
             yield from (Case(exactjson.dumps(value), value, True) for value in schema.get("enum", [])[1:])
             yield Case("not in the enum", "unlisted" if kind == "string" else 987654, False)
