@@ -92,7 +92,16 @@ def _observed_on_both(
                 side.pop(name, None)
             elif row.has_named_items:
                 side.setdefault(name, {})
+    for name in golden.keys() & candidate.keys():
+        if declared(name).has_facts:
+            before, after = golden[name], candidate[name]
+            golden[name], candidate[name] = _with_facts_of(before, after), _with_facts_of(after, before)
     return golden, candidate
+
+
+def _with_facts_of(items: dict[str, Json], others: dict[str, Json]) -> dict[str, Json]:
+    """An item that lost its last fact has changed, and must not read as if it had been removed."""
+    return items | {name: dict.fromkeys(facts, "not set") | items.get(name, {}) for name, facts in others.items()}
 
 
 def _without_reason(headers: dict[str, Json]) -> dict[str, Json]:

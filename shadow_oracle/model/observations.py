@@ -28,6 +28,7 @@ class Observation(NamedTuple):
     structure: frozenset[str] = frozenset()  # keys that rules and `learn` leave alone
     item: str = ""  # what one of its parts is called
     has_named_items: bool = False  # its top-level keys are names, such as those of headers or files
+    has_facts: bool = False  # each item is a map that holds only the facts that are out of the ordinary
     ruled_by_default: bool = True  # whether a rule with no `in` reaches it
     ruled_with: str = ""  # a class whose rules reach it too, since it has the same names in it
     is_captured: bool = True  # false for a class that only comparing two sides can give
@@ -64,6 +65,7 @@ _TABLE = (
         FILE_TIMES | {"owner"},
         "file",
         has_named_items=True,
+        has_facts=True,
         ruled_with="effects.files",
         observer="shadow_oracle.observe.file_metadata",
         since=2,

@@ -14,12 +14,25 @@ from shadow_oracle.sandbox import filetree
 from shadow_oracle.sandbox.context import Context
 
 _SECOND = 10**9
-_SLACK = 3 * _SECOND  # archives round a time to one or two seconds
+_CLOCK_LAG = _SECOND // 10  # a file system stamps files by a coarser clock than ours
+_ROUNDING = 3 * _SECOND  # archives round a time to one or two seconds
 _STAGED = filetree.STAGED_AT[1] * _SECOND
 
 
+class _Now:
+    """The times that a file can have been given by the clock while the cell ran."""
+
+    def __init__(self, began: int, ended: int) -> None:
+        self.began, self.ended = began, ended
+
+    def __contains__(self, nanoseconds: int) -> bool:
+        slack = _CLOCK_LAG if nanoseconds % _SECOND else _ROUNDING
+        return self.began - slack <= nanoseconds <= self.ended + slack
+
+
 def watch(context: Context) -> Callable[[], Json]:
-    began = time.time_ns()
+    # The cell began before its service booted, however long that took.
+    began = time.time_ns() - int((time.monotonic() - context.started) * _SECOND)
     return lambda: _metadata(context, began) if context.cell.files or context.changed_files else None
 
 
@@ -29,7 +42,7 @@ def _metadata(context: Context, began: int) -> dict[str, Json]:
         return {}  # what is there may be an earlier cell's doing, and which that is depends on --jobs
     ignore = [*context.settings.ignore_files, *cell.options.ignore_files]
     ignore += context.service.settings.ignore_files if cell.service else ()
-    now, ours = range(began - _SLACK, time.time_ns() + _SLACK), os.stat(site.path)
+    now, ours = _Now(began, time.time_ns()), os.stat(site.path)
     found: dict[str, Json] = {}
     names_by_inode: dict[int, list[str]] = {}
     for name, _, status in filetree.walk(site.work, site.home, ignore):

@@ -13,6 +13,7 @@ CHANGES = {
     "work-opened": (":", "chmod 777 .", "directories"),
     "time-kept": ("cp -p in out", "cp in out", "files.metadata"),
     "time-set": ("touch -t 200102030405 out", "touch -t 200102030406 out", "files.metadata"),
+    "time-just-ahead": ("touch out", "touch -d '+2 seconds' out", "files.metadata"),
     "access-time": ("touch -a -t 200102030405 in", ":", "files.metadata"),
     "only-touched": (":", "touch in", "files.metadata"),
     "hard-link": ("cp -p in out", "ln in out", "files.metadata"),
@@ -36,6 +37,18 @@ def gate(project, pairs):
 def test_each_change_fails_in_its_own_class(project):
     gate(project, CHANGES).exits(2)
     assert project.classes() == {name: [class_] for name, (_, _, class_) in CHANGES.items()}
+
+
+def test_a_file_that_loses_its_time_is_not_said_to_be_removed(project):
+    run = gate(project, {"time-kept": CHANGES["time-kept"]}).exits(2, "not set")
+    assert "removed" not in run.out
+
+
+def test_what_a_slow_boot_wrote_is_as_new_as_what_a_quick_one_did(project):
+    service(project)
+    project.cells({"id": "a", "http": {"path": "/"}})
+    boot = "import time; open('state', 'w').close(); time.sleep({})"
+    project.replay(server(project, "old", boot=boot.format(0)), server(project, "new", boot=boot.format(0.4))).exits(0)
 
 
 def test_what_only_follows_the_clock_or_soon_ends_is_no_change(project):
