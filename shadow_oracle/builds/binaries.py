@@ -3,6 +3,7 @@
 import os
 import re
 
+from shadow_oracle.builds import typed_commands
 from shadow_oracle.builds.variables import host_triple, variables
 from shadow_oracle.config.digests import file_sha256, listing_sha256, path_sha256
 from shadow_oracle.config.nodes import shown_path
@@ -23,6 +24,8 @@ def resolve_binary(settings: Settings, given: str) -> Binary:
             return _named(settings, given, named[given])
         except ShadowError as problem:
             raise settings.config["binaries"].error(given, f'binary "{given}": {problem}') from None
+    if typed_commands.is_command_line(given):
+        return _named(settings, given, typed_commands.spec_of(given))
     # A directory that happens to share a command's name, such as ./jq/, is not meant.
     if os.sep in given or os.path.isfile(given):
         path = _executable(os.path.abspath(given))

@@ -37,6 +37,15 @@ class Parser(argparse.ArgumentParser):
         super().__init__(allow_abbrev=False, formatter_class=_Formatter, **settings)
         self.register("action", None, _StoreOnce)
         self.set_defaults(given=set())
+        self.rest: str | None = None  # where the words after `--` go, in a command with other positional arguments
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        if self.rest is None:
+            return super().parse_known_args(args, namespace)
+        end = [*args, "--"].index("--")
+        parsed, unknown = super().parse_known_args(args[:end], namespace)
+        setattr(parsed, self.rest, args[end + 1 :])
+        return parsed, unknown
 
     def error(self, message: str) -> NoReturn:
         unknown = re.match(r"unrecognized arguments: (--[\w-]+)", message)

@@ -3,6 +3,7 @@
 # task -> name -> (what it does, an example)
 COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
     "Start": {
+        "try": ("Find what differs between two builds, with nothing written.", "shadow try old/tool new/tool"),
         "init": ("Start a data directory.", "shadow init"),
         "harvest": ("Make cells from what a test suite does.", "shadow harvest --bin old/tool -- make check"),
         "add": ("Add cells from a command line, curl, HAR, docs or OpenAPI.", "shadow add -- --help"),
@@ -12,6 +13,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "record": ("Run the cells and write a recording.", "shadow record --bin old/tool"),
         "replay": ("Judge a candidate against the golden.", "shadow replay --candidate build/tool"),
         "diff": ("Judge two recordings, and run nothing.", "shadow diff --golden rec/old --candidate rec/new"),
+        "explore": ("Search for inputs that tell two builds apart.", "shadow explore --golden old --candidate new"),
     },
     "Review": {
         "show": ("Print one cell's differences from a report.", "shadow show 'cli|help'"),

@@ -2,6 +2,7 @@
 
 import os
 from argparse import Namespace
+from collections.abc import Iterable
 
 from shadow_oracle.cli import console, options
 from shadow_oracle.cli.options import Parser
@@ -37,11 +38,16 @@ def judge_options(args: Namespace, name: str) -> JudgeOptions:
 
 
 def conclude(report: Report, args: Namespace) -> int:
+    publish(report, args, terminal.report_lines(report, console.paint, files.report_flag(args.out)))
+    return report.exit_code
+
+
+def publish(report: Report, args: Namespace, lines: Iterable[str]) -> None:
+    """Writes the reports, prints the lines, and tells GitHub Actions."""
     files.write(report, args.out, _masks(report, args), outputs(report, args.out))
-    console.say_all(terminal.report_lines(report, console.paint, files.report_flag(args.out)))
+    console.say_all(lines)
     if os.environ.get("GITHUB_ACTIONS") == "true" or os.environ.get("GITHUB_STEP_SUMMARY"):
         _tell_github(report)
-    return report.exit_code
 
 
 def _masks(report: Report, args: Namespace) -> Masks:

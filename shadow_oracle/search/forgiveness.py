@@ -29,11 +29,11 @@ class Forgiveness:
     def judge(self, info: CellInfo, golden: Capture | None, candidate: Capture) -> tuple[CellResult, str | None]:
         """A result that lists only what is not forgiven; and the entry, if any, that leaves the input not covered."""
         result = judge_cell(info, golden, candidate)
-        if not result.classes or not (entries := self._entries(info.id)):
+        if not result.classes or not (entries := self.entries(info.id)):
             return result, None
-        describing = [entry for entry in entries if _describes_a_change(entry)]
+        describing = [entry for entry in entries if describes_a_change(entry)]
         result = judge_cell(info, golden, candidate, describing)
-        others = [entry for entry in entries if not _describes_a_change(entry)]
+        others = [entry for entry in entries if not describes_a_change(entry)]
         if result.verdict is Verdict.FAIL and others:
             result = judge_cell(info, golden, candidate, describing + others)
         unproven = next((entry.id for entry in others if entry.id in result.entries), None)
@@ -41,7 +41,7 @@ class Forgiveness:
         classes = tuple(name for name in result.classes if any(difference.class_ == name for difference in left))
         return result._replace(classes=classes, differences=left), None if left else unproven
 
-    def _entries(self, cell_id: str) -> list[Entry]:
+    def entries(self, cell_id: str) -> list[Entry]:
         if cell_id not in self._in_force:
             cells = {cell.id: cell for cell in self.product.cells}
             ids = {**cells, cell_id: None}
@@ -55,7 +55,7 @@ class Forgiveness:
         return self._in_force[cell_id]
 
 
-def _describes_a_change(entry: Entry) -> bool:
+def describes_a_change(entry: Entry) -> bool:
     return entry.rewrites or entry.kind == "additive"
 
 

@@ -1,0 +1,277 @@
+"""The search: batches of new inputs, each followed by the shrinking of what it turned up.
+
+The parent makes every random choice, and it reads results only between batches and in order. The size of a batch
+depends on nothing but the runs so far. So one seed and one number of runs give one result, with any number of workers.
+
+Changed wording is plentiful and worth little. It is put aside, and shrunk at the end with a small share of the runs.
+"""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from random import Random
+from typing import NamedTuple
+
+from shadow_oracle.compare.causes import Key
+from shadow_oracle.gate.record import Progress
+from shadow_oracle.model.errors import ShadowError
+from shadow_oracle.search.explore.cases import Case, Role
+from shadow_oracle.search.explore.corpus import NEW_FINDING, Corpus
+from shadow_oracle.search.explore.findings import Findings
+from shadow_oracle.search.explore.inventor import Invented, Inventor
+from shadow_oracle.search.explore.pairs import Pairs, Trial
+from shadow_oracle.search.explore.safety import is_safe
+from shadow_oracle.search.explore.shrinking import Hit, shrink
+from shadow_oracle.search.explore.signs import Rank
+from shadow_oracle.search.explore.traits import asked, traits
+
+_SMALLEST_BATCH, _LARGEST_BATCH = 24, 256
+_SHRUNK_AT_ONCE = 8
+_REQUESTS_A_BOOT = 12
+MOST_WORDINGS = 10
+_WORDING_SHARE = 0.05
+_OVERTIME = 0.25  # of the budget, for shrinking what was found by its end
+_MOST_HANGS = 20  # of the golden, before a search in which it mostly hangs is given up
+_LEAST_TIMEOUT, _TIMEOUT_FACTOR = 2, 10
+
+
+class Budget(NamedTuple):
+    runs: int | None = None  # of each side
+    seconds: float | None = None
+    seed: int = 0
+
+
+class Search:
+    def __init__(self, pairs: Pairs, corpus: Corpus, budget: Budget, started: float, progress: Progress | None) -> None:
+        self.pairs, self.corpus, self.budget, self.started, self.progress = pairs, corpus, budget, started, progress
+        self.random = Random(f"seed {budget.seed}")
+        self.findings = Findings()
+        self.counts: Counter[str] = Counter()
+        self.not_compared: Counter[str] = Counter()  # by reason
+        self.noisy: list[Case] = []
+        self._tried: set[Case] = set()
+        self._hits: list[tuple[Hit, tuple[str, ...]]] = []
+        self._wordings: dict[Key, Hit] = {}
+        self._wording_counts: Counter[Key] = Counter()
+
+    def _spent(self) -> float:
+        """The share of the budget."""
+        if self.budget.runs is not None:
+            return self.counts["runs"] / self.budget.runs
+        return (time.monotonic() - self.started) / (self.budget.seconds or 1)
+
+    def _deadline(self, share: float) -> float | None:
+        return None if self.budget.seconds is None else self.started + share * self.budget.seconds
+
+    @property
+    def gave_up(self) -> bool:
+        lost = self.not_compared.total()
+        return lost >= _MOST_HANGS and lost > self.counts["inputs"] / 2
+
+    def run(self, cells: Sequence[Case], reviewed: int, inventors: Sequence[tuple[Inventor, float]]) -> None:
+        """The first `reviewed` cells have entries, and all run first, so that what those forgive is known."""
+        first = max(reviewed, _SMALLEST_BATCH)
+        self._tried.update(cells[:first])
+        self._batch([Invented(case) for case in cells[:first]], None)
+        self._shrink_hits()
+        sweeps = [map(Invented, cells[first:]), *(sweep for inventor, _ in inventors for sweep in inventor.sweeps())]
+        while not self.gave_up and (
+            self._spent() < (end := 1 - _WORDING_SHARE * bool(self._wordings)) or self._is_idle
+        ):
+            size = min(_LARGEST_BATCH, max(_SMALLEST_BATCH, self.counts["inputs"] // 8))
+            if self.budget.runs is not None:
+                size = max(1, min(size, math.ceil(end * self.budget.runs) - self.counts["runs"]))
+            self.corpus.next_batch()
+            if not (batch := self._invent(size, sweeps, inventors)):
+                break
+            self._batch(batch, None if self._is_idle else self._deadline(end))
+            self._shrink_hits()
+        self._shrink_wordings()
+
+    @property
+    def _is_idle(self) -> bool:
+        """One batch of new inputs runs however small the budget is."""
+        return self.counts["batches"] < 2
+
+    def _invent(
+        self, size: int, sweeps: list[Iterator[Invented]], inventors: Sequence[tuple[Inventor, float]]
+    ) -> list[Invented]:
+        batch: list[Invented] = []
+        for attempt in range(30 * size):
+            if len(batch) == size:
+                break
+            if sweeps and (not self.corpus.kept or self.random.random() < 0.6):
+                if (new := next(sweeps[0], None)) is None:
+                    del sweeps[0]
+                    continue
+                if self.corpus.kept:  # until then, only the first has anything to build on
+                    sweeps.append(sweeps.pop(0))
+            else:
+                [(inventor, _)] = self.random.choices(inventors, [share for _, share in inventors])
+                new = inventor.moved()
+                is_choosy = attempt < 10 * size and self.random.random() < 0.95
+                if is_choosy and self.findings.is_spoiled(traits(new.case)):
+                    continue
+            if new.case not in self._tried and is_safe(new.case, self.pairs.origins[new.case.origin].case):
+                self._tried.add(new.case)
+                batch.append(new)
+        return batch
+
+    def _batch(self, batch: Sequence[Invented], deadline: float | None) -> None:
+        self.counts["batches"] += 1
+        by_boot: dict[str, list[Invented]] = {}
+        for new in batch:
+            by_boot.setdefault(self._boot(new.case), []).append(new)
+        sizes = {boot: _REQUESTS_A_BOOT if boot else 1 for boot in by_boot}
+        tasks = [all_[at : at + sizes[b]] for b, all_ in by_boot.items() for at in range(0, len(all_), sizes[b])]
+        for task, trials in self.pairs.each(tasks, self._try, deadline):
+            for new, trial in zip(task, trials, strict=True):
+                self._take(new, trial)
+        self._show_progress()
+
+    def _boot(self, case: Case) -> str:
+        """Requests with the same name here may share a boot. A cell as it was written has one of its own."""
+        origin = self.pairs.origins[case.origin]
+        is_plain = not origin.keys.keys() & {"files", "mutation", "mock_control"} and "pre" not in origin.block
+        restarts = any(part.role is Role.STEP and not part.name for part in case.parts)
+        can_share = origin.is_request and is_plain and not restarts and case != origin.case
+        return f"boot {origin.keys.get('service')}" if can_share else ""
+
+    def _try(self, task: list[Invented]) -> list[Trial]:
+        """In a worker. A difference that no finding explains is run once more, which is where most noise shows."""
+        pairs, trials = self.pairs, []
+        for new, first in zip(task, self._first_look(task), strict=True):
+            if first is not None and not first.why_not and not self._is_news(first):
+                trials.append(first)
+                continue
+            trial, pair = pairs.trial(new.case, pairs.noise)
+            if pair is not None and self._is_news(trial) and trial.signs[0].shape[0] != "broken":
+                trial = pairs.steady(trial, pair, 1, pairs.noise)
+            trials.append(trial._replace(runs=trial.runs + (first is not None)))
+        return trials
+
+    def _first_look(self, task: list[Invented]) -> list[Trial | None]:
+        cells = {}
+        for at, new in enumerate(task if len(task) > 1 else ()):
+            try:
+                cells[at] = self.pairs.cell(new.case)
+            except ShadowError:
+                continue
+        ran = dict(zip(cells, self.pairs.run_on_one_boot(list(cells.values())), strict=True)) if cells else {}
+        return [
+            self.pairs.judged(new.case, ran[at], self.pairs.noise) if at in ran else None for at, new in enumerate(task)
+        ]
+
+    def _is_news(self, trial: Trial) -> bool:
+        unexplained = self.findings.unexplained(trial.signs, traits(trial.case)) if trial.signs else ()
+        return any(sign.rank is not Rank.WORDING or sign.key not in self._wordings for sign in unexplained)
+
+    def _take(self, new: Invented, trial: Trial) -> None:
+        case, held = trial.case, traits(trial.case)
+        self.counts["runs"] += trial.runs
+        self.corpus.consider(trial, held, new.made_of)
+        if not trial.runs:
+            return
+        self.counts["inputs"] += 1
+        if trial.why_not:
+            self.not_compared[trial.why_not.partition("; its last output")[0]] += 1
+            return
+        if case.origin not in self.pairs.timeouts and trial.seconds:
+            self.pairs.timeouts[case.origin] = timeout_for(trial.seconds)
+        self.counts["taken"] += trial.is_taken and not held & {"--help", "--version"}
+        self.counts["blocked"] += trial.is_blocked
+        if trial.noise is not None:
+            self.noisy.append(case)
+            self.pairs.noise = self.pairs.noise.joined(trial.noise, for_any_input=True)
+        self.findings.observe(held, trial.signs, trial.is_taken_by_either)
+        for sign in trial.signs:
+            if sign.rank is Rank.WORDING and not sign.is_forgiven:
+                self._wording_counts[sign.key] += 1
+                known = self._wordings.get(sign.key)
+                if known is None or (case.size < known.trial.case.size and not self._is_cell(known.trial.case)):
+                    self._wordings[sign.key] = Hit(trial, sign)
+            else:
+                self._hits.append((Hit(trial, sign), new.made_of))
+
+    def _is_cell(self, case: Case) -> bool:
+        origin = self.pairs.origins[case.origin]
+        return origin.cell is not None and case == origin.case
+
+    def _is_open(self, hit: Hit) -> bool:
+        """Counts it for the finding that explains it, if one does."""
+        finding = self.findings.explaining(hit.sign, traits(hit.trial.case))
+        if finding is None:
+            return True
+        finding.inputs += 1
+        self.counts["forgiven"] += finding.sign.is_forgiven
+        if self._is_cell(hit.trial.case):
+            finding.cells.add(hit.trial.case.origin)
+        return False
+
+    def _shrink_hits(self) -> None:
+        """Until none is left. Those that are likely one cause wait for the first of them."""
+        while hits := [each for each in self._hits if self._is_open(each[0])]:
+            if self._spent() > 1 + _OVERTIME and any(self.findings.in_order()):
+                self.counts["left over"] += len({hit.trial.case for hit, _ in hits})
+                break
+            hits.sort(key=lambda each: (not each[0].sign.is_forgiven, each[0].sign.rank, each[0].trial.case.size))
+            chosen: list[tuple[Hit, tuple[str, ...]]] = []
+            self._hits = []
+            for each in hits:
+                is_due = len(chosen) < _SHRUNK_AT_ONCE and not any(_may_be_one(each[0], other) for other, _ in chosen)
+                (chosen if is_due else self._hits).append(each)
+            for (_, made_of), is_new in zip(chosen, self._shrink([hit for hit, _ in chosen]), strict=False):
+                self.corpus.reward(made_of, NEW_FINDING * is_new)
+        self._hits = []
+
+    def _shrink(self, hits: Sequence[Hit]) -> list[bool]:
+        """Whether each gave a new finding."""
+        deadline, is_noisy, news = self._deadline(1 + _OVERTIME), bool(self.noisy), []
+        for hit, shrunk in self.pairs.each(
+            hits, lambda hit: shrink(hit, self.pairs, self.findings, is_noisy, deadline)
+        ):
+            self.counts["runs"] += shrunk.runs
+            self.counts["shrinking"] += shrunk.runs
+            if shrunk.noise is not None:
+                self.noisy.append(hit.trial.case)
+                self.pairs.noise = self.pairs.noise.joined(shrunk.noise, for_any_input=True)
+            if shrunk.finding is not None:
+                shrunk.finding.inputs = 1
+                shrunk.finding.cells = {hit.trial.case.origin} if self._is_cell(hit.trial.case) else set()
+            news.append(shrunk.finding is not None and self.findings.add(shrunk.finding) is shrunk.finding)
+        self._show_progress()
+        return news
+
+    def _shrink_wordings(self) -> None:
+        """The most common first."""
+        hits = [self._wordings[key] for key, _ in self._wording_counts.most_common()]
+        while hits := [hit for hit in hits if self._is_open(hit)]:
+            room = MOST_WORDINGS - sum(each.sign.rank is Rank.WORDING for each in self.findings.in_order())
+            if room <= 0 or (self._spent() > 1 + _OVERTIME and any(self.findings.in_order())):
+                self.counts["wordings left over"] = len(hits)
+                return
+            count = min(room, _SHRUNK_AT_ONCE // 2)
+            self._shrink(hits[:count])
+            hits = hits[count:]
+
+    def _show_progress(self) -> None:
+        if self.progress:
+            found = sum(1 for _ in self.findings.in_order())
+            doing = f"exploring: {self.counts['inputs']:,} inputs, {found} found"
+            total = self.budget.runs or round(self.budget.seconds or 0)
+            self.progress(doing, min(total, round(self._spent() * total)), total)
+
+
+def timeout_for(seconds: float) -> float:
+    """For the inputs that grow from one that took this long. It is generous, since a loaded machine is slow."""
+    return _LEAST_TIMEOUT + round(_TIMEOUT_FACTOR * seconds)
+
+
+def _may_be_one(hit: Hit, other: Hit) -> bool:
+    if hit.trial.case == other.trial.case or hit.sign.is_forgiven != other.sign.is_forgiven:
+        return True
+    own, theirs = asked(traits(hit.trial.case)), asked(traits(other.trial.case))
+    if hit.sign.names_itself:
+        return hit.sign.key == other.sign.key and own & hit.sign.named == theirs & other.sign.named
+    return hit.sign.shape == other.sign.shape
