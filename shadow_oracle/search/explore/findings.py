@@ -75,7 +75,7 @@ class Finding:
             return True
         if other.sign.names_itself:
             return is_alike and bool(asked(mine)) and asked(mine) == asked(theirs)
-        return is_alike and mine == theirs
+        return mine == theirs and (is_alike or (bool(asked(mine)) and self.sign.shape[0] == other.sign.shape[0]))
 
 
 class Findings:
