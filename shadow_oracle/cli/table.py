@@ -12,6 +12,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
     "Gate a release": {
         "record": ("Run the cells and write a recording.", "shadow record --bin old/tool"),
         "replay": ("Judge a candidate against the golden.", "shadow replay --candidate build/tool"),
+        "promote": ("After a passing gate, make the candidate the golden.", "shadow promote --candidate build/tool"),
         "diff": ("Judge two recordings, and run nothing.", "shadow diff --golden rec/old --candidate rec/new"),
         "explore": ("Search for inputs that tell two builds apart.", "shadow explore --golden old --candidate new"),
     },

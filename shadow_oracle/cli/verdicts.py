@@ -27,12 +27,17 @@ def add_options(parser: Parser) -> None:
     options.add_selection(parser)
 
 
-def judge_options(args: Namespace, name: str) -> JudgeOptions:
+def repeating(args: Namespace, name: str) -> tuple[str, ...]:
+    """The words of the command `name`, with the same sides and the same data."""
     command = [name]
     for option in ("data", "product_root", "golden", "candidate", "accepted", "gaps"):
         if value := getattr(args, option, None):
             command += [f"--{option.replace('_', '-')}", value]
-    command += ["--allow-harness-skew"] if args.allow_harness_skew else []
+    return tuple(command)
+
+
+def judge_options(args: Namespace, name: str) -> JudgeOptions:
+    command = [*repeating(args, name), *(["--allow-harness-skew"] if args.allow_harness_skew else [])]
     flags = (args.allow_harness_skew, args.refuse_extra_candidate, args.refuse_stale_entries)
     return JudgeOptions(options.selection(args), *flags, command=tuple(command), refuse_hollow=args.refuse_hollow)
 

@@ -19,13 +19,13 @@ from typing import NamedTuple
 
 from shadow_oracle.compare import edits
 from shadow_oracle.compare.edits import ECHO, Echoes, TextEdit, outline
-from shadow_oracle.compare.texts import NORMALIZATION
+from shadow_oracle.compare.texts import NORMALIZATION, STRETCH
 from shadow_oracle.model import pointer
 from shadow_oracle.model.exactjson import Json, dumps, is_number, same, texts, type_name
 from shadow_oracle.model.invocation import UNKNOWN, Invocation
 from shadow_oracle.model.observations import declared
 from shadow_oracle.model.text import is_sealed
-from shadow_oracle.model.verdict import CellResult, Difference, as_shown
+from shadow_oracle.model.verdict import CellResult, Difference, Part, as_shown
 
 Key = tuple[str, ...]
 
@@ -56,6 +56,7 @@ class Cause(NamedTuple):
     literal: Key = ()  # the key with the input left in, since the program's own words may be in the input by chance
     is_wording: bool = False  # only the text of a message changed, and not what the program did
     is_vague: bool = False  # the key says little, as with a bare number, so one key may stand for several causes
+    errors: tuple[Key, ...] = ()  # ("gone" or "new", a message) for each that went or came
 
 
 def causes(result: CellResult, given: Invocation = UNKNOWN, apart: Collection[Key] = ()) -> list[Cause]:
@@ -120,7 +121,7 @@ class _Reader:
         self.given, self.echoes = given, Echoes(given)
 
     def in_one_class(self, differences: list[Difference]) -> Iterator[Cause]:
-        for parts, alike in groupby(differences, lambda each: each.parts):
+        for parts, alike in groupby(differences, _explanation):
             run = list(alike)
             yield from [self._explained(run)] if parts else self._as_listed(run)
 
@@ -168,7 +169,8 @@ class _Reader:
         detail = Detail("message", outline(message), head + _brief(message, 100))
         exact = Detail("exact", _exact(differences), detail.summary)
         literal = (*key[:-1], detail.value)
-        return Cause(key, head + _general(key[-1]), differences, (exact, detail), site, literal=literal)
+        summary, error = head + _general(key[-1]), ("gone" if was_refused else "new", message)
+        return Cause(key, summary, differences, (exact, detail), site, literal=literal, errors=(error,))
 
     def _place(self, name: str, path: str) -> tuple[str, str]:
         """The class and the path, with each index and id in it left open."""
@@ -229,7 +231,9 @@ class _Reader:
         is_wording = all(self._is_message(each, place[1]) for each in lines)
         key = (*place, "replaced", general, str(is_wording))
         literal = (*key[:3], outline(old), key[-1])
-        return Cause(key, summary, tuple(lines), details, literal=literal, is_wording=is_wording)
+        return Cause(
+            key, summary, tuple(lines), details, literal=literal, is_wording=is_wording, errors=_errors(lines[0])
+        )
 
     def _block(self, block: list[Difference], place: tuple[str, str], subject: str) -> Cause:
         kind = block[0].kind
@@ -284,9 +288,9 @@ class _Reader:
         subject, kind = self._subject(*place), difference.kind
         if kind == "more":
             summary = f"{subject}: {difference.note}"
-            return Cause(
-                (*place, kind, difference.fingerprint), summary, (difference,), (Detail("exact", "", summary),)
-            )
+            several = f"{subject}: more differences than can be listed"
+            key, exact = (*place, kind, difference.fingerprint), Detail("exact", difference.fingerprint, summary)
+            return Cause(key, summary, (difference,), (exact,), (), (*place, kind), several)
         summary = f"{subject} was {kind}"
         value = difference.candidate if kind == "added" else difference.golden
         text = dumps(value, sort=True)
@@ -314,7 +318,8 @@ class _Reader:
             return Cause(key, summary, (difference,), (exact,), (), family, several)
         is_text = isinstance(old, str) and isinstance(new, str) and place[0] not in ("status", "reference")
         cause = self._changed_text(difference, place) if is_text else self._changed_value(difference, place)
-        return cause._replace(is_wording=self._is_message(difference, place[1]))
+        is_wording = self._is_message(difference, place[1])
+        return cause._replace(is_wording=is_wording, errors=_errors(difference) if is_wording and is_text else ())
 
     def _changed_value(self, difference: Difference, place: tuple[str, str]) -> Cause:
         subject, old, new = self._subject(*place), difference.golden, difference.candidate
@@ -381,6 +386,16 @@ class _Reader:
         return f"{old}\0{new}\0{self.echoes.without(edit.frame) if _is_bare(word) else ''}"
 
 
+def _errors(message: Difference) -> tuple[Key, ...]:
+    return ("gone", message.golden.strip()), ("new", message.candidate.strip())
+
+
+def _explanation(difference: Difference) -> tuple[Part, ...]:
+    """A text that is there in whole says more of its cause than the stretches that it is shown in."""
+    is_whole = difference.trait != "excerpt" and all(part.trait == STRETCH for part in difference.parts)
+    return () if is_whole else difference.parts
+
+
 def _is_bare(word: edits.WordEdit) -> bool:
     """`true` -> `false` says nothing without the words around it."""
     return all(re.fullmatch(_BARE_WORDS, side) for side in (word.old, word.new))
@@ -415,7 +430,8 @@ def _under_another_name(removed: Difference, added: list[Difference]) -> Differe
 
 def _manner(difference: Difference) -> str:
     """A change that is the same whatever the text says."""
-    if difference.note and difference.trait != "excerpt" and (difference.line is not None or difference.path):
+    is_placed = difference.line is not None or difference.path
+    if difference.note and difference.trait not in ("excerpt", STRETCH) and is_placed:
         return NORMALIZATION if difference.note.startswith(NORMALIZATION) else difference.note
     if _is_clipped(difference.golden) or _is_clipped(difference.candidate):
         return ""

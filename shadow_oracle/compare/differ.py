@@ -151,6 +151,15 @@ def differences_between(name: str, path: str, golden: Json, candidate: Json, by_
     return _listed(name, whole_differences(name, path, golden, candidate, by_line), None)[0]
 
 
+def unlisted(comparison: Comparison, name: str, most: int) -> list[Difference] | None:
+    """Those that the difference "and N more" of a class stands for. None if there are more than `most`."""
+    if name not in comparison.golden or name not in comparison.candidate:
+        return None
+    every = _checked(name, comparison.golden[name], comparison.candidate[name], ALIGNMENTS[0])
+    rest = list(islice(every, limits.LISTED_DIFFERENCES, limits.LISTED_DIFFERENCES + most + 1))
+    return list(map(finished, rest)) if len(rest) <= most and all(each.kind != "more" for each in rest) else None
+
+
 def _checked(name: str, golden: Json, candidate: Json, align: Alignment) -> Iterator[Difference]:
     """The differences in a class that is known to differ, and then one of the kind `more` unless they are all of it."""
     by_line = name not in ("status", "headers")
@@ -209,7 +218,8 @@ def _in_text(name: str, path: str, golden: str, candidate: str, align: Alignment
     old_lines, new_lines = lines(old), lines(new)
     for i, j, kind in align(old_lines, new_lines):
         before, after = None if kind == "added" else old_lines[i], None if kind == "removed" else new_lines[j]
-        yield Difference(name, path, before, after, kind, start + i + 1)
+        own_line = start + j + 1 if kind == "added" else None
+        yield Difference(name, path, before, after, kind, start + i + 1, candidate_line=own_line)
 
 
 def _mismatches(reference: list[Json]) -> Iterator[Difference]:

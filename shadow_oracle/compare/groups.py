@@ -1,14 +1,16 @@
 """One finding for each cause. Differences are grouped, not cells, so none can hide behind another.
 
-`causes` gives each difference a key, and those with one key start out as one finding. Four steps then use what can only
+`causes` gives each difference a key, and those with one key start out as one finding. Five steps then use what can only
 be seen across cells:
 
 1. Where many cells each change in a way of their own, in one place, they are gathered into one finding.
 2. A finding is split if a few values of one detail account for nearly all of it. So when 59 prices were multiplied by
    100 and one was not, that one is left over as a finding of its own. A vague finding, such as "a number changed", is
    split by what its cells ask for.
-3. A small finding at the very site of a large one is marked as an exception to it, and is listed first.
-4. Findings that have exactly the same cells become one.
+3. Where an error comes or goes with the status, the cells that are refused on both sides, and in which that very error
+   took the place of another or gave way to one, have the same cause. They join that finding.
+4. A small finding at the very site of a large one is marked as an exception to it, and is listed first.
+5. Findings that have exactly the same cells become one.
 """
 
 from collections import Counter
@@ -62,7 +64,8 @@ def group(
 ) -> tuple[Group, ...]:
     """Each unforgiven difference of a failing cell is in exactly one finding.
 
-    Exceptions come first, then changes of behaviour, then changes of wording; within each, the heaviest and largest.
+    Exceptions come first, then changes of behaviour, then changes of wording; within each, the heaviest, the
+    crashes and the largest.
     Pass the cells that passed too: they show which words of the input are too common to name a cause.
     """
     results = list(results)
@@ -72,21 +75,30 @@ def group(
     topics = _Topics(results, inputs)
     seen = _read(failing, inputs, unlisted)
     findings = [part for finding in _gathered(seen) for part in _split(finding, topics)]
-    findings = _with_unlisted_settled(_with_exceptions_marked(findings))
+    findings = _with_unlisted_settled(_with_exceptions_marked(_with_errors_joined(findings)))
     order = {result.id: position for position, result in enumerate(failing)}
     together = _by(findings, lambda finding: frozenset(finding.cells))
     groups = [_joined(parts, order) for parts in together.values()]
+    repeated = Counter(found.summary for found in groups)
+    groups = [_with_input_named(found, inputs) if repeated[found.summary] > 1 else found for found in groups]
     groups.sort(
         key=lambda g: (
             not g.is_exception,
             g.is_wording,
             -g.weight,
+            not _is_a_crash(g),
             -len(g.members),
             listing_order(g.class_),
             order[next(iter(g.members))],
         )
     )
     return tuple(groups)
+
+
+def _is_a_crash(found: Group) -> bool:
+    """The candidate ended with a signal or the like, in place of a number."""
+    first = found.examples[0].differences[0]
+    return first.class_ == "status" and isinstance(first.candidate, str)
 
 
 def _by(items: Iterable[Item], key: Callable[[Item], Name]) -> dict[Name, list[Item]]:
@@ -227,6 +239,35 @@ def _summary(seen: list[_Seen]) -> str:
 
 def _has(seen: _Seen, detail: Detail) -> bool:
     return (own := seen.detail(detail.name)) is not None and own.value == detail.value
+
+
+def _with_errors_joined(findings: list[_Finding]) -> list[_Finding]:
+    turned = [finding for finding in findings if finding.seen[0].cause.differences[0].class_ == "status"]
+    owners = {error: id(finding) for finding in turned for each in finding.seen for error in each.cause.errors}
+
+    def owner(seen: _Seen) -> int | None:
+        found = (owners[error] for error in seen.cause.errors if error in owners)
+        return next(found, None) if seen.cause.is_wording else None
+
+    joining = _by((each for finding in findings for each in finding.seen), owner)
+    joined = []
+    for finding in findings:
+        if more := joining.get(id(finding)):
+            count = len({each.cell.id for each in more})
+            summary = f"{finding.summary} (in {count} of the cells, only the error differs)"
+            joined.append(finding._replace(seen=finding.seen + more, summary=summary))
+        elif len(left := [each for each in finding.seen if owner(each) is None]) == len(finding.seen):
+            joined.append(finding)
+        elif left:
+            joined.append(_Finding(left, _summary(left)) if len(_alike(left)) == 1 else finding._replace(seen=left))
+    return joined
+
+
+def _with_input_named(found: Group, inputs: Invocations) -> Group:
+    """For findings that would otherwise have one headline."""
+    first = next(iter(found.members))
+    line = inputs(first).line or first
+    return found._replace(summary=f"{found.summary}, as for {line if len(line) <= 60 else line[:59] + '…'}")
 
 
 def _with_exceptions_marked(findings: list[_Finding]) -> list[_Finding]:

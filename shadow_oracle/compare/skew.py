@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from shadow_oracle.model.errors import listing
 from shadow_oracle.model.exactjson import Json
-from shadow_oracle.model.inputs import RULES_MOVED, Inputs
+from shadow_oracle.model.inputs import FILES_MOVED, RULES_MOVED, Inputs
 from shadow_oracle.model.recorded import Recorded
 
 
@@ -28,6 +28,8 @@ def describe(skewed: dict[str, list[str]], between: str, recording: str) -> str:
         if set(by_cause) == {RULES_MOVED}
         else f"record those cells again with `shadow record --update --bin BIN --out {recording}`"
     )
+    if any(FILES_MOVED in moved for moved in skewed.values()):
+        causes += "\n  In a fresh clone, that may be a file that git ignores."
     return f"harness skew between {between}:{causes}\nTo compare like with like, {fix}"
 
 

@@ -13,6 +13,7 @@ from shadow_oracle.model.verdict import Difference
 _COLOUR = r"\x1b\[[0-9;:]*[mK]"
 _STEP = 4096
 NORMALIZATION = "the same text in another Unicode normalization"
+STRETCH = "stretch"  # the trait of a part that is one of several changed places in a long text
 
 
 def common_prefix(first: str | bytes, second: str | bytes) -> int:
@@ -40,11 +41,15 @@ def described(difference: Difference) -> Difference:
         golden, candidate = old[at : at + 16].hex(" "), new[at : at + 16].hex(" ")
         return difference._replace(golden=golden, candidate=candidate, note=note, trait="bytes")
     note = difference.note or _invisible_change(golden, candidate)
-    if max(len(golden), len(candidate)) > limits.SHOWN_CHARACTERS and (at := common_prefix(golden, candidate)) > 200:
+    if max(len(golden), len(candidate)) <= limits.SHOWN_CHARACTERS:
+        return difference._replace(note=note)
+    if (at := common_prefix(golden, candidate)) > 200:
         difference = difference._replace(golden="…" + golden[at - 100 :], candidate="…" + candidate[at - 100 :])
-        if not note:
-            return difference._replace(note=f"from character {at + 1}", trait="excerpt")
-    return difference._replace(note=note)
+    if note:
+        return difference._replace(note=note)
+    end = max(len(golden), len(candidate)) - common_prefix(golden[::-1], candidate[::-1])
+    reach = f"from character {at + 1}" + (f" to {end}" if end > at + 1 else "")
+    return difference._replace(note=reach, trait="excerpt")
 
 
 def _invisible_change(golden: str, candidate: str) -> str:

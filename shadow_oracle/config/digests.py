@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 from shadow_oracle.config.nodes import shown_path
 from shadow_oracle.model.errors import ShadowError
+from shadow_oracle.model.inputs import EMPTY_FOLDER_MARK
 
-_NOT_CONTENT = frozenset({"__pycache__", ".git", ".DS_Store"})
+NOT_CONTENT = frozenset({"__pycache__", ".git", ".DS_Store", EMPTY_FOLDER_MARK})
 _CHUNK = 1 << 20
 
 
@@ -34,7 +35,7 @@ def files_below(folder: str, prefix: str = "", seen: frozenset[str] = frozenset(
     if real in seen:
         return
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        if entry.name in _NOT_CONTENT:
+        if entry.name in NOT_CONTENT:
             continue
         if entry.is_dir():
             yield from files_below(entry.path, f"{prefix}{entry.name}/", seen | {real})

@@ -1,15 +1,17 @@
-"""Adding to a data file that people also edit. Every byte that was there stays, comments and layout included.
+"""Changing a data file that people also edit. Every other byte stays, comments and layout included.
 
-Loading a file and dumping it again would lose its comments. So the new items are spliced into the text, in the style of
-their neighbours. The result is parsed again, and is written only if it holds exactly the old values and the new ones.
+Loading a file and dumping it again would lose its comments. So each change is spliced into the text, and new items take
+the style of their neighbours. The result is parsed again, and is kept only if it holds exactly the intended values.
 """
 
 import codecs
 import json
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import reduce
+from operator import getitem
+from typing import Any, NamedTuple, cast
 
 from shadow_oracle.config import nodes
 from shadow_oracle.config.nodes import Node
@@ -21,7 +23,7 @@ from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.text import decode_file
 
-__all__ = ["append_items", "yaml_text"]
+__all__ = ["append_items", "with_values", "without_items", "yaml_text"]
 
 _BREAK = re.compile(r"\r\n?|\n")
 
@@ -49,7 +51,7 @@ def append_items(path: str, key: str, items: Sequence[Json], check: Callable[[No
 
 
 def _appended(path: str, key: str, items: list[Json], check: Callable[[Node], object] | None) -> bytes:
-    name, is_json = nodes.shown_path(path), path.lower().endswith(".json")
+    name, is_json = nodes.shown_path(path), _is_json(path)
     before, data = Node("", name, 1, True), b""
     if os.path.exists(path):
         before = nodes.read_file(path)
@@ -57,20 +59,129 @@ def _appended(path: str, key: str, items: list[Json], check: Callable[[Node], ob
             data = file.read()
     expected = _expected(before, key, items)
     text = decode_file(data)
-    newline = found[0] if (found := _BREAK.search(text)) else "\n"
-    for edit in reversed((_json_edits if is_json else _yaml_edits)(text, key, items)):
-        text = text[: edit.start] + edit.text.replace("\n", newline) + text[edit.end :]
-    try:
-        after = (nodes.parse_json if is_json else nodes.parse_yaml)(_BREAK.sub("\n", text), name)
-    except ShadowError:
-        after = before
-    if not exactjson.same(AnyJson().read(after), expected):
+    text = _edited(text, (_json_edits if is_json else _yaml_edits)(text, key, items))
+    if (after := _holding(text, path, expected)) is None:
         raise ShadowError(
             f"{name}: cannot be added to without changing what it holds, so it is left as it was; "
             f'add this under "{key}" yourself:\n{exactjson.pretty(items) if is_json else yaml_text(items)}'
         )
     if check is not None:
         check(after)
+    return _encoded_like(data, text)
+
+
+def without_items(path: str, positions: Collection[int]) -> bytes | None:
+    """A file that is a list, or a map of one list, without some items and the comments above them.
+
+    None if that would change anything else, as when another item refers to one of them.
+    """
+    data, text, value, root = _opened(path)
+    key = next(iter(value)) if isinstance(value, dict) else None
+    holder, items = (root, value) if key is None else (root.parts[key], value[key])
+    kept = [item for position, item in enumerate(items) if position not in positions]
+    edits = _flow_removals(holder, positions) if holder.is_flow else _block_removals(text, holder, positions)
+    if not kept and not holder.is_flow:
+        at = edits[0].start if key is None else text.index(":", root.start) + 1
+        edits.insert(0, _Edit(at, at, "[]\n" if key is None else " []"))
+    text = _edited(text, edits)
+    return _encoded_like(data, text) if _holding(text, path, kept if key is None else {key: kept}) else None
+
+
+def with_values(path: str, values: Mapping[tuple[str | int, ...], Json]) -> bytes | None:
+    """A file with other values in some places, each given by its keys and positions. None as for `without_items`."""
+    data, text, expected, root = _opened(path)
+    edits = []
+    for place, value in values.items():
+        span = root
+        for step in place:
+            if step not in span.parts:
+                return None
+            span = span.parts[step]
+        reduce(getitem, place[:-1], expected)[place[-1]] = value
+        edits.append(_Edit(span.start, span.end, exactjson.dumps(value)))
+    text = _edited(text, sorted(edits))
+    return _encoded_like(data, text) if _holding(text, path, expected) else None
+
+
+class _Span(NamedTuple):
+    """Where a value stands, in either syntax."""
+
+    start: int
+    end: int
+    is_flow: bool
+    parts: "Mapping[str | int, _Span]"
+
+
+def _opened(path: str) -> tuple[bytes, str, Json, _Span]:
+    """Its bytes, its text, what it holds, and where that stands."""
+    value = AnyJson().read(nodes.read_file(path))
+    with open(path, "rb") as file:
+        text = decode_file(data := file.read())
+    if _is_json(path):
+        return data, text, value, _json_span(jsonspans.scan(text, jsonspans.skip_space(text, 0)))
+    return data, text, value, _yaml_span(cast("_Piece", _yaml_root(text)))
+
+
+def _json_span(span: jsonspans.Span) -> _Span:
+    parts = {child.key if span.kind == "object" else n: _json_span(child) for n, child in enumerate(span.children)}
+    return _Span(span.start, span.end, True, parts)
+
+
+def _yaml_span(piece: "_Piece") -> _Span:
+    if piece.kind == "Mapping":
+        names: Iterable[Any] = [getattr(name.opening, "value", "") for name in piece.children[::2]]
+        children = piece.children[1::2]
+    else:
+        names, children = range(len(piece.children)), piece.children
+    return _Span(piece.start, piece.end, piece.is_flow, dict(zip(names, map(_yaml_span, children), strict=True)))
+
+
+def _flow_removals(holder: _Span, positions: Collection[int]) -> list[_Edit]:
+    """An item goes with the comma after it. Those at the end go with the comma before them."""
+    items = list(holder.parts.values())
+    last_kept = max(set(range(len(items))) - set(positions), default=None)
+    if last_kept is None:
+        return [_Edit(holder.start, holder.end, "[]")]
+    edits = [_Edit(items[n].start, items[n + 1].start, "") for n in sorted(positions) if n < last_kept]
+    return [*edits, _Edit(items[last_kept].end, items[-1].end, "")]
+
+
+def _block_removals(text: str, holder: _Span, positions: Collection[int]) -> list[_Edit]:
+    edits, previous_end = [], _line_start(text, holder.start)
+    for position, item in holder.parts.items():
+        dash = re.compile(r"(?<![^\r\n]) *(?=-\s)").search(text, previous_end)
+        start, column = (dash.start(), len(dash[0])) if dash else (item.start, 0)
+        previous_end = _past_comments(text, item.end, column + 1)
+        # At the margin, a comment above the first item is as likely to be about the whole file.
+        while (position or column) and text.startswith(" " * column + "#", above := _line_above(text, start)):
+            start = above
+        if position in positions:
+            edits.append(_Edit(start, previous_end, ""))
+    return edits
+
+
+def _is_json(path: str) -> bool:
+    return path.lower().endswith(".json")
+
+
+def _edited(text: str, edits: Sequence[_Edit]) -> str:
+    newline = found[0] if (found := _BREAK.search(text)) else "\n"
+    for edit in reversed(edits):
+        text = text[: edit.start] + edit.text.replace("\n", newline) + text[edit.end :]
+    return text
+
+
+def _holding(text: str, path: str, expected: Json) -> Node | None:
+    """The text as a tree, if it holds what is expected."""
+    parse = nodes.parse_json if _is_json(path) else nodes.parse_yaml
+    try:
+        root = parse(_BREAK.sub("\n", text), nodes.shown_path(path))
+    except ShadowError:
+        return None
+    return root if exactjson.same(AnyJson().read(root), expected) else None
+
+
+def _encoded_like(data: bytes, text: str) -> bytes:
     encoding: str = json.detect_encoding(data)
     if data.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):  # the codec would write this machine's byte order
         text, encoding = "\ufeff" + text, f"{encoding}-be"
@@ -92,6 +203,11 @@ def _expected(root: Node, key: str, items: list[Json]) -> Json:
 
 def _line_start(text: str, at: int) -> int:
     return max(text.rfind("\n", 0, at), text.rfind("\r", 0, at)) + 1
+
+
+def _line_above(text: str, start: int) -> int:
+    """From the start of a line. The first line has the end of the text above it."""
+    return _line_start(text, start - (2 if text.endswith("\r\n", 0, start) else 1)) if start else len(text)
 
 
 def _margin(text: str, at: int) -> str:

@@ -19,7 +19,9 @@ from shadow_oracle.builds.variables import host_triple
 from shadow_oracle.config import revision
 from shadow_oracle.config.inputs import InputDigests
 from shadow_oracle.gate.cellrun import normalized
+from shadow_oracle.gate.checkout import Layouts
 from shadow_oracle.gate.runner import run_cells
+from shadow_oracle.gate.sharing import make_shareable
 from shadow_oracle.model import observations, patterns, remarks
 from shadow_oracle.model.capture import MISSED_EXPECT, Outcome
 from shadow_oracle.model.cell import Binary, Cell, Product
@@ -69,7 +71,11 @@ def selected_cells(product: Product, selection: Selection) -> list[Cell]:
 
 
 def default_destination(product: Product, binary: Binary) -> str:
-    name = re.sub(r"[^\w.+-]", "_", os.path.basename(binary.name)).lstrip(".") or "golden"
+    return golden_path(product, binary.name)
+
+
+def golden_path(product: Product, binary_name: str) -> str:
+    name = re.sub(r"[^\w.+-]", "_", os.path.basename(binary_name)).lstrip(".") or "golden"
     return os.path.join(product.settings.data, "golden", name)
 
 
@@ -89,7 +95,7 @@ def record(
 ) -> RecordResult:
     """`cells`, when given, stands in for the options' selection."""
     cells = selected_cells(product, options.selection) if cells is None else cells
-    digests, code = InputDigests(product), code_of(binary)
+    digests, code, layouts = InputDigests(product), code_of(binary), Layouts(product)
     step = provenance_step(
         "update" if options.update else "record",
         product.settings.data,
@@ -99,10 +105,10 @@ def record(
     )
     with RecordingWriter(out, replace=options.force or options.update) as writer:
         writer.is_disposable = options.is_disposable
-        earlier = open_recording(out) if options.update else None
+        earlier = open_recording(out, to_mend=True) if options.update else None
         doubts = _check_update(earlier, Identity(binary.name, binary.sha256, code)) if earlier else ()
         if earlier is not None and options.selection.as_json() is None:
-            cells = [cell for cell in cells if _is_missing(earlier, cell, digests)]
+            cells = [cell for cell in cells if _is_missing(earlier, cell, digests, layouts)]
         rows, silent_here = _run(product, binary, cells, options, writer, digests)
         result = _summary(product, binary, out, [rows[cell.id] for cell in cells], options.as_candidate)
         silent = sorted(silent_here) if len(cells) == len(product.cells) else []
@@ -111,8 +117,9 @@ def record(
             kept = f"No cell could be recorded, so the recording in {out} was left as it was."
             return result._replace(warnings=(*result.warnings, kept))
         corpus = {cell.id: cell.info for cell in product.cells}
-        if earlier is not None and not cells and list(corpus.values()) == list(earlier.corpus.values()):
+        if earlier and not cells and not earlier.needs_mending and corpus == earlier.corpus:
             return result
+        rows = layouts.noted(cells, rows)
         history = [{**step, "cells": len(cells)}]
         if earlier is not None:
             history = [*earlier.meta.get("provenance", ()), *history]
@@ -134,7 +141,12 @@ def record(
             **({"silent_probes": silent} if silent else {}),
             "provenance": history,
         }
-        writer.finish(meta, corpus.values(), rows)
+        ran = {cell.id: rows[cell.id] for cell in cells}
+        if not options.is_disposable:
+            # Format 1 kept live tokens in raw/, so the cells that it hands on are searched too.
+            unsearched = rows if earlier and earlier.meta["format"] == 1 else ran
+            rows |= make_shareable(product, writer, unsearched, options.jobs)
+        writer.finish(meta, corpus.values(), rows, earlier, ran)
     return result
 
 
@@ -167,9 +179,9 @@ def _oldest_observations(earlier: Recording | None, keeps_cells: bool) -> int:
     return earlier.observations_version if earlier is not None and keeps_cells else observations.VERSION
 
 
-def _is_missing(recording: Recording, cell: Cell, digests: InputDigests) -> bool:
+def _is_missing(recording: Recording, cell: Cell, digests: InputDigests, layouts: Layouts) -> bool:
     row = recording.rows.get(cell.id)
-    if row is None or row.state != "PASS" or row.inputs != str(digests.of(cell)):
+    if row is None or row.state != "PASS" or row.inputs != str(digests.of(cell)) or layouts.moved(cell, row):
         return True
     return not os.path.exists(recording.file(cell.id))
 

@@ -6,13 +6,15 @@ from typing import NoReturn
 from shadow_oracle.config.inputs import InputDigests
 from shadow_oracle.gate.cellrun import normalized, secrets_of
 from shadow_oracle.gate.record import own_rule_ids, provenance_step
+from shadow_oracle.gate.sharing import make_shareable
 from shadow_oracle.model import patterns
-from shadow_oracle.model.capture import Capture
+from shadow_oracle.model.capture import WITHHELD, Capture
 from shadow_oracle.model.cell import Product
 from shadow_oracle.model.errors import ShadowError, suggest
 from shadow_oracle.model.inputs import Inputs
 from shadow_oracle.model.recorded import Row
 from shadow_oracle.normalize.engine import normalize
+from shadow_oracle.normalize.stand_ins import shows_a_stand_in
 from shadow_oracle.sandbox.pool import Pool, usable_cores
 from shadow_oracle.store.opening import open_recording
 from shadow_oracle.store.writer import RecordingWriter
@@ -55,8 +57,15 @@ def renormalize(product: Product, path: str, jobs: int | None = None) -> tuple[i
             if (raw := recording.raw(cell.id)) is None:
                 raise ShadowError(f'{recording.file(cell.id, "raw")} is gone; record "{cell.id}" again with --update')
             raw = secrets.scrub_capture(raw) if secrets else raw
-            row = row._replace(inputs=str(Inputs.parse(row.inputs)._replace(rules=digests.rules(cell))))
-            yield writer.write_cell(row, raw, normalized(product, cell, raw), cell.options.expect)
+            inputs = str(Inputs.parse(row.inputs)._replace(rules=digests.rules(cell)))
+            is_withheld = WITHHELD in raw.measured
+            capture = raw._replace(measured={}) if is_withheld else normalized(product, cell, raw)
+            if (is_withheld and inputs != row.inputs) or shows_a_stand_in(raw, capture):
+                raise ShadowError(
+                    f'today\'s rules need a value in "{cell.id}" that could be a token, and so was kept out of git; '
+                    "renormalize where the golden was recorded, or run `shadow record --update` with its binary"
+                )
+            yield writer.write_cell(row._replace(inputs=inputs), raw, capture, cell.options.expect)
 
         redone = {row.id: row for row in Pool(len(ids), redo, _lost).run(jobs or usable_cores())}
         changed = sum(row.checksum != recording.rows[row.id].checksum for row in redone.values())
@@ -69,5 +78,7 @@ def renormalize(product: Product, path: str, jobs: int | None = None) -> tuple[i
             "rules": own_rule_ids(product),
             "provenance": [*recording.meta.get("provenance", ()), step],
         }
-        writer.finish(meta, recording.corpus.values(), {**recording.rows, **redone})
+        writer.finish(
+            meta, recording.corpus.values(), make_shareable(product, writer, {**recording.rows, **redone}, jobs)
+        )
     return len(redone), changed

@@ -10,6 +10,7 @@ from shadow_oracle.compare.standing import Standing, premise_cells
 from shadow_oracle.config.inputs import InputDigests
 from shadow_oracle.config.nodes import shown_path
 from shadow_oracle.gate import containers, golden_binary, trust
+from shadow_oracle.gate.checkout import Layouts
 from shadow_oracle.gate.inputs import shown_inputs
 from shadow_oracle.gate.judging import JudgeOptions, judge_recordings, refuse_skew
 from shadow_oracle.gate.record import Progress, RecordOptions, record
@@ -113,4 +114,8 @@ def _skew_from_today(product: Product, side: Recording, cells: Sequence[Cell], o
     digests = InputDigests(product)
     by_id = {cell.id: cell for cell in cells}
     skewed = skew.skewed_cells(side, by_id, lambda cell_id: str(digests.of(by_id[cell_id])))
+    layouts = Layouts(product)
+    for cell in cells:
+        if cell.id not in skewed and (moved := layouts.moved(cell, side.rows.get(cell.id))):
+            skewed[cell.id] = [moved]
     return refuse_skew(skew.describe(skewed, f"{side.path} and today's data", side.path), options) if skewed else None

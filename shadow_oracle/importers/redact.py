@@ -30,6 +30,10 @@ def is_vendor_key(value: str) -> bool:
     return _signs("values").fullmatch(value) is not None and not value.startswith("eyJ")
 
 
+def holds_a_credential(text: str) -> bool:
+    return _signs("values").search(text) is not None
+
+
 @cache
 def _signs(name: str) -> re.Pattern[str]:
     return re.compile(nodes.read_file(os.path.join(os.path.dirname(__file__), "secrets.yaml")).value[name].value)

@@ -170,3 +170,6 @@ class Outcome(NamedTuple):
 
 BROKEN = "broken"
 MISSED_EXPECT = "missed-expect"
+# Keys of `measured` in a raw capture that was made fit to commit; see `normalize.stand_ins`.
+STAND_INS = "stand_ins"
+WITHHELD = "withheld"

@@ -23,11 +23,14 @@ class Inputs(NamedTuple):
         return [words for words, mine, theirs in zip(_IN_WORDS, self, other, strict=True) if mine != theirs]
 
 
+# The file that holds an empty folder of fixtures in git. It is neither staged nor part of any digest.
+EMPTY_FOLDER_MARK = ".shadow-empty"
+FILES_MOVED = "the files that it uses"
 RULES_MOVED = "the rules in its scope"
 _IN_WORDS = (
     "its definition",
     "its service or the environment in oracle.yaml",
-    "the files that it uses",
+    FILES_MOVED,
     RULES_MOVED,
     "its driver's capture revision",
     "the earlier cells of its shared service",

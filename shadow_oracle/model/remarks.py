@@ -12,6 +12,7 @@ class Kind(StrEnum):
     CAUTION = "caution"  # a warning that changes no verdict
     UNMATCHED = "unmatched"  # the filters of the probe that the text names left it nothing to compare
     GOLDEN = "golden"  # the cell ran the binary with this sha256 as the golden
+    LAYOUT = "layout"  # which of the files that it uses were executable, and which folders were empty
     MISMATCH = "mismatch"  # the capture differs from its driver's own reference
     REFUSED = "refused"  # the program only refused, and no `expect.status` says that this was meant
 

@@ -13,6 +13,7 @@ from contextlib import suppress
 from shadow_oracle.model import limits
 from shadow_oracle.model.errors import Broken, Unrunnable
 from shadow_oracle.model.exactjson import Json
+from shadow_oracle.model.inputs import EMPTY_FOLDER_MARK
 from shadow_oracle.model.settings import StagedFile
 from shadow_oracle.model.text import Spool, encode
 from shadow_oracle.sandbox.resources import refuse_exhaustion
@@ -89,6 +90,8 @@ def _copy(source: str, target: str) -> None:
         return
     os.makedirs(target, exist_ok=True)
     for entry in os.scandir(source):
+        if entry.name == EMPTY_FOLDER_MARK:
+            continue
         path = os.path.join(target, entry.name)
         if entry.is_symlink():
             os.symlink(os.readlink(entry.path), path)

@@ -7,7 +7,8 @@ from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.store.recording import FORMAT, RESTORE, Recording, is_recording
 
 
-def open_recording(path: str) -> Recording:
+def open_recording(path: str, *, to_mend: bool = False) -> Recording:
+    """With `to_mend`, the cells that a merge of branches left in doubt count as not recorded, and are no error."""
     if not is_recording(path):
         state = "has no meta.json or no ledger.tsv" if os.path.isdir(path) else "is not a directory"
         raise ShadowError(f"{path} {state}, so it is not a recording; make one with `shadow record`")
@@ -29,4 +30,4 @@ def open_recording(path: str) -> Recording:
             f"{path} is in format {meta['format']}, which is newer than this version reads (format {FORMAT}); "
             "upgrade shadow-oracle"
         )
-    return Recording(path, meta)
+    return Recording(path, meta, to_mend)

@@ -4,8 +4,14 @@ meta.json    who recorded what, with which harness
 ledger.tsv   id, PASS | SKIP | FAIL, reason, detail: one row for each cell that was tried
 corpus.tsv   every cell of the corpus, with what judging it needs
 cells/       normalized captures          raw/   the same before the rules
+updates/     what each `record --update` since has added to meta.json
+
+A recording is kept in git, where a merge keeps the rows of both branches. That is right when each added cells. When one
+recorded a cell again, the cell has two rows, and the one that fits its file holds. What that cannot settle is an
+error, which `record --update` mends.
 """
 
+import hashlib
 import os
 import zlib
 from collections.abc import Iterator, Mapping
@@ -13,16 +19,21 @@ from contextlib import suppress
 from typing import Any, get_args
 
 from shadow_oracle.model import tsv
-from shadow_oracle.model.capture import Capture, State
+from shadow_oracle.model.capture import STAND_INS, WITHHELD, Capture, State
 from shadow_oracle.model.cell import CellInfo
 from shadow_oracle.model.errors import REASONS, ShadowError
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.recorded import Row
 from shadow_oracle.model.remarks import Kind, Remark
-from shadow_oracle.store import cellfile, tables
+from shadow_oracle.store import cellfile, tables, updates
 
 FORMAT = 2
 RESTORE = "restore it from version control, or record again"
+PRIVATE = ".private"  # in raw/: the true captures behind those that have stand-ins, which git is told to ignore
+_MEND = "if two branches were merged here, `shadow record --update` with the golden's binary mends it"
+_CONFLICT_MARKS = ("<<<<<<< ", "||||||| ", "=======", ">>>>>>> ")
+_CHECKSUM = tables.CORPUS_COLUMNS.index("checksum")
+_TableRow = tuple[int, list[str], bool]
 
 
 def is_recording(path: str) -> bool:
@@ -40,16 +51,27 @@ def checksum(data: bytes) -> str:
     return f"{zlib.crc32(data):08x}"
 
 
+def private_name(shared: bytes) -> str:
+    """Made from the file that it stands behind, so one that a pull or a checkout has left behind is never read."""
+    return hashlib.sha256(shared.replace(b"\r\n", b"\n")).hexdigest()[:32] + ".json"
+
+
 class Recording:
     skips_are_gaps = False
     # If its rows do not say what each cell's inputs were: in words, why it cannot be held to today's data.
     lacks_inputs: str | None = None
 
-    def __init__(self, path: str, meta: dict[str, Json]) -> None:
+    def __init__(self, path: str, meta: dict[str, Json], to_mend: bool = False) -> None:
         self.path = path
-        self.meta = meta
+        try:
+            self.updates = updates.read(path)
+        except ValueError as problem:
+            raise ShadowError(f"{path}/{problem}; {RESTORE}") from None
+        self.meta = updates.folded(meta, self.updates)
         self.corpus: Mapping[str, CellInfo] = {}
         self.rows: Mapping[str, Row] = {}
+        self._to_mend = to_mend
+        self.needs_mending = False
         self._read_tables()
 
     def table(self, name: str, escaped: bool = True) -> Iterator[tuple[int, list[str]]]:
@@ -64,44 +86,64 @@ class Recording:
     def corrupt(self, name: str, line: int, what: str) -> ShadowError:
         return ShadowError(f"{self.path}/{name}:{line}: {what}, so the recording is corrupt; {RESTORE}")
 
+    def _doubt(self, place: str, what: str) -> None:
+        if not self._to_mend:
+            raise ShadowError(f"{self.path}/{place}: {what}, so the recording is corrupt; {_MEND}; otherwise {RESTORE}")
+        self.needs_mending = True
+
     def _read_ledger(self) -> dict[str, list[Any]]:
         ledger: dict[str, list[Any]] = {}
-        for line, fields in self._rows_of("ledger.tsv", 4):
+        for line, fields, is_in_doubt in self._rows_of("ledger.tsv", 4):
             if fields[1] not in get_args(State):
                 raise self.corrupt("ledger.tsv", line, f'"{fields[1]}" is not PASS, SKIP or FAIL')
             if fields[1] == "SKIP" and fields[2] not in REASONS:
                 raise self.corrupt("ledger.tsv", line, f'"{fields[2]}" is not a reason for not running')
-            ledger[fields[0]] = fields
+            if not is_in_doubt:
+                ledger[fields[0]] = fields
         return ledger
 
-    def _rows_of(self, name: str, columns: int) -> Iterator[tuple[int, list[str]]]:
-        """Each has all its columns, and begins with the id of a cell that no other row has."""
-        lines: dict[str, int] = {}
+    def _rows_of(self, name: str, columns: int) -> Iterator[_TableRow]:
+        """One for each cell, with all its columns, and whether another row leaves it in doubt."""
+        rows: dict[str, _TableRow] = {}
         for line, fields in self.table(name):
             if len(fields) > columns or not fields[0]:
                 raise self.corrupt(name, line, f"a row is a cell's id and at most {columns - 1} more fields")
-            if line == 1 and fields[:2] == ["id", "family"]:
-                continue
-            if lines.setdefault(fields[0], line) != line:
-                raise self.corrupt(name, line, f'"{fields[0]}" is already on line {lines[fields[0]]}')
-            yield line, fields + [""] * (columns - len(fields))  # an editor may have trimmed the trailing tabs
+            if len(fields) == 1 and fields[0].startswith(_CONFLICT_MARKS):
+                self._doubt(f"{name}:{line}", "git marked a conflict")
+            elif line > 1 or fields[:2] != ["id", "family"]:
+                row = line, fields + [""] * (columns - len(fields)), False  # an editor may have trimmed the last tabs
+                rows[fields[0]] = self._either(name, rows[fields[0]], row) if fields[0] in rows else row
+        return iter(rows.values())
+
+    def _either(self, name: str, first: _TableRow, second: _TableRow) -> _TableRow:
+        cell_id = first[1][0]
+        if name == "corpus.tsv" and not first[2] and (data := self.read(cell_id)) is not None:
+            fitting = [row for row in (first, second) if row[1][_CHECKSUM] == checksum(data.replace(b"\r\n", b"\n"))]
+            if len(fitting) == 1:
+                return fitting[0]
+        self._doubt(f"{name}:{second[0]}", f'"{cell_id}" is already on line {first[0]}')
+        return first[0], first[1], True
 
     def _read_tables(self) -> None:
         ledger = self._read_ledger()
         corpus: dict[str, CellInfo] = {}
         rows: dict[str, Row] = {}
-        for line, fields in self._rows_of("corpus.tsv", len(tables.CORPUS_COLUMNS)):
+        for line, fields, is_in_doubt in self._rows_of("corpus.tsv", len(tables.CORPUS_COLUMNS)):
             cell_id = fields[0]
             if fields[3] not in ("3", "10"):
                 raise self.corrupt("corpus.tsv", line, f'"{fields[3]}" is not the weight of a body')
             corpus[cell_id] = CellInfo(cell_id, fields[1], fields[2], int(fields[3]), bool(fields[4]), fields[5])
-            if cell_id in ledger:
+            if (in_ledger := ledger.pop(cell_id, None)) and not is_in_doubt:
                 try:
-                    rows[cell_id] = Row._make((*ledger.pop(cell_id), *fields[6:8], *tables.listed_values(*fields[8:])))
+                    rows[cell_id] = Row._make((*in_ledger, *fields[6:8], *tables.listed_values(*fields[8:])))
                 except ValueError:
                     raise self.corrupt("corpus.tsv", line, "its counts or remarks cannot be read") from None
         if ledger or len(corpus) != self.meta.get("corpus", len(corpus)):
-            raise self.corrupt("corpus.tsv", len(corpus) + 1, "it has lost or gained cells")
+            self._doubt(f"corpus.tsv:{len(corpus) + 1}", "it has lost or gained cells")
+        for update in self.updates:
+            if update.step.get("binary_sha256") != self.meta.get("binary_sha256"):
+                self._doubt(f"{updates.FOLDER}/{update.file_name}", "it adds cells that another binary recorded")
+                rows = {cell_id: row for cell_id, row in rows.items() if cell_id not in update.recorded}
         if self.meta["format"] == 1:
             rows = {cell_id: self._migrated(row) for cell_id, row in rows.items()}
         self.corpus, self.rows = corpus, rows
@@ -175,7 +217,15 @@ class Recording:
             raise ShadowError(f"{self.file(cell_id, folder)} is corrupt ({problem}); {RESTORE}") from None
 
     def raw(self, cell_id: str) -> Capture | None:
-        return self.capture(cell_id, "raw")
+        """With its true tokens on the machine that recorded it, and with stand-ins anywhere else."""
+        raw = self.capture(cell_id, "raw")
+        if raw is not None and raw.measured.keys() & {STAND_INS, WITHHELD}:
+            with suppress(OSError, ValueError), open(self.private_file(cell_id), "rb") as file:
+                return self.parse(cell_id, file.read())
+        return raw
+
+    def private_file(self, cell_id: str) -> str:
+        return f"{self.path}/raw/{PRIVATE}/{private_name(self.read(cell_id, 'raw') or b'')}"
 
     def parse(self, cell_id: str, data: bytes) -> Capture:
         stored_id, capture = cellfile.from_bytes(data)

@@ -15,14 +15,14 @@ from shadow_oracle.disk import locked, replace_file
 from shadow_oracle.model import exactjson
 from shadow_oracle.model.errors import ShadowError, listing
 from shadow_oracle.store.keys import key_id
-from shadow_oracle.store.recording import is_recording
+from shadow_oracle.store.recording import PRIVATE, is_recording
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 NAME = "signature.json"
 FORMAT = 1
-_NOT_CONTENT = frozenset({".DS_Store", ".git", ".gitattributes", ".gitignore", ".gitkeep"})
+_NOT_CONTENT = frozenset({".DS_Store", ".git", ".gitattributes", ".gitignore", ".gitkeep", PRIVATE})
 
 
 class Untrusted(ShadowError):

@@ -174,3 +174,22 @@ def test_every_difference_is_in_exactly_one_finding(pairs):
     results = judged(pairs)
     grouped = [(cell, mark) for found in group(results) for cell, marks in found.members.items() for mark in marks]
     assert sorted(grouped) == sorted((r.id, d.fingerprint) for r in results for d in r.differences)
+
+
+def test_an_error_that_gave_way_to_another_joins_the_finding_in_which_it_is_gone():
+    unknown = run(1, err="tool: unknown option '--fast'\n")
+    cases = [(f"tool --fast {n}", unknown, run(0, f"{n}\n")) for n in range(3)]
+    cases += [("tool --fast", unknown, run(1, err=said)) for said in ("no input\n", "the column x is missing\n")]
+    cases += [("tool --fast x", unknown, run(1, err="Traceback (most recent call last):\n"))]
+    found, cells = asked(cases)
+    assert cells == [[0, 1, 2, 3, 4], [5]]
+    assert found[0].summary.endswith("'--fast' (in 2 of the cells, only the error differs)")
+
+
+def test_crashes_come_first_and_no_two_findings_have_one_headline():
+    refused = [(f"tool {n}", run(0), run(1, err="not today\n")) for n in range(4)]
+    found, cells = asked(
+        [*refused, ("tool a", run(0, "1\n"), run("SIGSEGV")), ("tool b", run(0, "2\n"), run("SIGSEGV"))]
+    )
+    assert cells == [[4], [5], [0, 1, 2, 3]]
+    assert found[1].summary == 'exit code 0 -> "SIGSEGV", as for tool b'

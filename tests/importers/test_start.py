@@ -71,7 +71,7 @@ def test_the_examples_in_the_starter_files_load(started):
 
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 @pytest.mark.parametrize("has_ignores", [False, True])
-def test_git_keeps_recordings_exact_and_leaves_out_raw_captures_and_reports(project, has_ignores):
+def test_git_keeps_recordings_exact_and_leaves_out_reports(project, has_ignores):
     def git(*words):
         command = ["git", "-c", "core.autocrlf=true", *words]
         return subprocess.run(command, cwd=project.path, check=True, capture_output=True).stdout
@@ -83,7 +83,7 @@ def test_git_keeps_recordings_exact_and_leaves_out_raw_captures_and_reports(proj
         project.write(name, b"a\r\n")
     git("init")
     git("add", ".")
-    assert b"raw/" not in git("ls-files") and b".shadow" not in git("ls-files")
+    assert b"raw/" in git("ls-files") and b".shadow" not in git("ls-files")
     assert git("show", ":oracle/fixtures/a.txt") == git("show", ":oracle/golden/g/cells/a.json") == b"a\r\n"
 
 

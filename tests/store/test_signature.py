@@ -63,7 +63,7 @@ def test_every_file_is_covered_changed_removed_or_added(signed):
             signature.verify(str(top), signed.trusted)
 
     files = signed.tree(GOLDEN)
-    del files["signature.json"]
+    del files["signature.json"], files[".gitattributes"]
     assert len(files) == 7
     for name, content in files.items():
         (top / name).write_bytes(content + b" ")

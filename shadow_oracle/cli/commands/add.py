@@ -9,6 +9,7 @@ from shadow_oracle.cli import console, options
 from shadow_oracle.config.editing import yaml_text
 from shadow_oracle.config.nodes import shown_path
 from shadow_oracle.config.settings import load_settings
+from shadow_oracle.gate import checkout
 from shadow_oracle.importers.adding import SERVICE_EXAMPLE, Added, Naming, add, service_of
 from shadow_oracle.importers.curl import read_curl
 from shadow_oracle.importers.drafts import Command, Draft, Drafter
@@ -113,6 +114,7 @@ def run(args: Namespace) -> int:
     settings = load_settings(args.data, args.product_root)
     added = add(settings, drafts, Naming(args.id, args.family, args.why, args.service))
     console.say_all(visible(line) for text in _described(added, shown_path(settings.data)) for line in text.split("\n"))
+    console.say_all(map(visible, checkout.prepare_for_git(settings.data, added.fixtures, added.fixtures)))
     return 0
 
 

@@ -1,7 +1,7 @@
 from argparse import Namespace
 
 from shadow_oracle.builds.binaries import resolve_binary
-from shadow_oracle.cli import console, options
+from shadow_oracle.cli import committing, console, options
 from shadow_oracle.config.nodes import shown_path
 from shadow_oracle.gate.record import RecordOptions, default_destination, record
 from shadow_oracle.report.wording import plural, visible
@@ -35,7 +35,7 @@ def run(args: Namespace) -> int:
         ("INCOMPLETE", "could not run", result.unrunnable),
         ("GAP", "named as gaps", result.gaps),
     )
-    for warning in result.warnings:
+    for warning in (*result.warnings, *committing.notes(product, result.path)):
         console.say(visible(warning))
     console.say(visible(f"{', '.join(counts)}        {result.binary} ({result.sha256[:12]}…) -> {result.path}"))
     return result.exit_code

@@ -9,8 +9,8 @@ from contextlib import suppress
 from functools import cache
 from itertools import groupby
 
-from shadow_oracle.compare.differ import differences_between
-from shadow_oracle.compare.explain import lines, pages, places
+from shadow_oracle.compare.differ import differences_between, finished
+from shadow_oracle.compare.explain import lines, pages, places, stretches
 from shadow_oracle.model import limits, pointer
 from shadow_oracle.model.capture import Capture, unwrap
 from shadow_oracle.model.content import AUTO, DIGEST, MARK, is_pixels, reader_of
@@ -30,15 +30,40 @@ def explained(result: CellResult, golden: Capture, candidate: Capture) -> CellRe
     known: dict[tuple[str, str], tuple[Part, ...]] = {}
 
     def parts(difference: Difference) -> tuple[Part, ...]:
-        if difference.kind == "more" or difference.class_ in ("status", "headers", "reference", "norm.rules"):
+        if difference.kind == "more" or difference.class_ in ("status", "reference", "norm.rules"):
             return ()
+        if difference.class_ == "headers":
+            return _in_stretches(difference, sides)
         if (place := (difference.class_, difference.path)) not in known:
             known[place] = _of_container(difference, sides, read)
-        return known[place] or _of_content(difference, sides)
+        if found := known[place] or _of_content(difference, sides):
+            return tuple(each for part in found for each in _if_whole(part) or [part])
+        return _in_stretches(difference, sides)
 
     listed = result.differences
     told = pages.told_together([each.class_ + each.path for each in listed], list(map(parts, listed)))
     return result._replace(differences=tuple(each._replace(parts=own) for each, own in zip(listed, told, strict=True)))
+
+
+def _if_whole(part: Part) -> tuple[Part, ...]:
+    """Stretches would hide that a clipped value goes on to differ, which its note says."""
+    return () if part.trait else stretches.of(part)
+
+
+def _in_stretches(difference: Difference, sides: _Sides) -> tuple[Part, ...]:
+    old, new = difference.golden, difference.candidate
+    if not isinstance(old, str) or not isinstance(new, str) or max(len(old), len(new)) <= stretches.SHOWN_WHOLE:
+        return ()
+    if difference.note and difference.trait != "excerpt":  # it says what changed throughout, as with whitespace
+        return ()
+    if difference.trait == "excerpt":
+        old, new = (_at(side, difference) for side in sides)
+        if difference.line is not None and isinstance(old, str) and isinstance(new, str):
+            old, new = lines.whole_lines(difference, old, new)
+        elif finished(difference._replace(golden=old, candidate=new)).fingerprint != difference.fingerprint:
+            return ()  # it is in a list, and the candidate has it at another index
+    place = places.in_words(difference, _root(sides[0], difference.class_))
+    return stretches.of(Part(place, old, new, line=difference.line))
 
 
 class _Read:

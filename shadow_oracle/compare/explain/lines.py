@@ -28,7 +28,7 @@ def parts(difference: Difference, place: str, golden: str, candidate: str, media
     is_long = max(len(difference.golden), len(difference.candidate)) > _LONG_LINE or difference.golden.startswith("…")
     if not delimiter and not is_long:
         return ()
-    old, new = _whole_lines(difference, golden, candidate)
+    old, new = whole_lines(difference, golden, candidate)
     if delimiter:
         found = _columns(difference, golden.partition("\n")[0], old, new, delimiter)
     elif old.lstrip().startswith("<") and new.lstrip().startswith("<"):
@@ -41,7 +41,7 @@ def parts(difference: Difference, place: str, golden: str, candidate: str, media
     return tuple(listed)
 
 
-def _whole_lines(difference: Difference, golden: str, candidate: str) -> tuple[str, str]:
+def whole_lines(difference: Difference, golden: str, candidate: str) -> tuple[str, str]:
     """A listed difference holds only as much of a long line as can be shown."""
     if "…" not in difference.golden + difference.candidate:
         return difference.golden, difference.candidate

@@ -15,7 +15,7 @@ _WITH_ROWS = ("sqlite", "parquet", "database")
 
 def as_part(difference: Difference, place: str) -> Part:
     golden, candidate, kind, line, note = difference[2:7]
-    return Part(place, golden, candidate, kind, line, note, difference.trait)
+    return Part(place, golden, candidate, kind, difference.candidate_line or line, note, difference.trait)
 
 
 def in_words(difference: Difference, root: Json) -> str:
