@@ -7,8 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from shadow_oracle.config.rules import harness_rules
 from shadow_oracle.learn.clocks import Window
-from shadow_oracle.learn.evidence import Evidence, disagreement
-from shadow_oracle.learn.lines import Reader
+from shadow_oracle.learn.evidence import Evidence, disagreement, reader_for
 from shadow_oracle.learn.propose import propose
 from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.clock import Clock
@@ -76,7 +75,7 @@ def evidence(captures, own=()):
     return Evidence(
         captures,
         lambda raw, rules: normalize(raw, [*harness_rules(), *rules, *own]),
-        Reader(window, "", "atlas-build", "mara"),
+        reader_for(captures, window, ""),
     )
 
 

@@ -66,12 +66,14 @@ def is_near(golden: Reading, candidate: Reading) -> bool:
     sides = golden.values, candidate.values
     today = [[value for value in side if abs(quantity(value) or 0) <= _ABOUT_TODAY] for side in sides]
     olds, news = today if all(today) else sides
+    # A date that never moved may be a constant, so it is allowed only its own distance.
+    share = _TIME_SHARE if golden.text is None else 0
     for old in olds:
         for new in news:
             first, second = quantity(old), quantity(new)
             if first is None or second is None:
                 return old == new == OWN_NAME
-            if abs(first - second) <= slack + _TIME_SHARE * max(abs(first), abs(second)):
+            if abs(first - second) <= slack + share * max(abs(first), abs(second)):
                 return True
     return False
 

@@ -75,7 +75,7 @@ RULE = Record(
         "within": Real("How near is near: a factor for `magnitude` (default 5), more seconds for `time`.", least=1),
         "floor": Real("For `magnitude`: amounts below this are alike. A duration's is in seconds.", least=0),
         "unit": Choice(UNITS, "For `magnitude`: the unit of time that a bare number counts, or /s for a rate."),
-        "decode": Choice(["jwt"], "Open each token, so that its header and claims are compared."),
+        "decode": Choice(["jwt", "base64"], "Open each JWT, or each JSON object in base64, so that it is compared."),
         "drop": Flag("Remove it."),
         "sort": Either(
             Flag(),

@@ -1,5 +1,6 @@
 """Dates and times: the regex that keeps a format while its fields move, and whether a steady one is the clock."""
 
+import math
 import re
 import time
 from collections.abc import Sequence
@@ -7,16 +8,19 @@ from functools import cache
 from typing import NamedTuple
 
 from shadow_oracle.learn.tokens import any_of, literal, part
+from shadow_oracle.model.clock import Clock
+from shadow_oracle.normalize import times
 
 _FRACTION = "\0"
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_TERMS = (1, 2, 3, 5, 7, 10, 14, 15, 21, 28, 30, 45, 60, 90, 180, 365, 730)  # in days
+_SHORT_TERMS = (5, 10, 15, 30, 60, 120, 240, 480, 720)  # in minutes
 
 
 @cache
 def _fields() -> re.Pattern[str]:
     return re.compile(
-        r"(?P<iso>\d{4}-\d\d-\d\d)"
-        rf"|(?P<fraction>(?:(?<=:\d\d)(?:\.|,)|(?<=:\d\d:\d\d):(?=\d{{3}})|(?<=\d{{6}})\.|(?<=:\d)\.)\d+)"
+        r"(?P<iso>\d{4}-\d\d-\d\d)|(?P<escape>%(?:3[Aa]|2B))"
+        rf"|(?P<fraction>(?:(?<=:\d\d)(?:\.|,)|(?<=%3[Aa]\d\d)\.|(?<=:\d\d:\d\d):(?=\d{{3}})|(?<=\d{{6}})\.|(?<=:\d)\.)\d+)"
         r"|(?P<offset>(?<=[\d ])[+-](?!00:?00)\d\d:?\d\d$)"
         r"|(?P<utc>[+-]00:?00)"
         r"|(?P<digits>\d+)|(?P<ordinal>(?<=\d)(?:st|nd|rd|th))"
@@ -85,42 +89,36 @@ class Window(NamedTuple):
 
     start: float
     end: float
+    utc_offset: int = 0
+
+    def distance(self, value: str) -> float:
+        """In seconds, of the nearest instant that a date or a time can mean."""
+        return min((abs(each.middle) for each in self._distances(times.instants(value, self.start))), default=math.inf)
 
     def holds(self, value: str) -> bool:
         """Whether a date or a time of day, too coarse to have moved, is what the clock read during the runs."""
-        text = value.lower()
-        clock = re.search(r"(\d\d?):(\d\d)(:\d\d)?", text)
-        if clock and clock[3]:
-            return False  # with seconds, the clock would have moved
-        date = text[: clock.start()] + " " + re.sub(r"[+-]\d\d:?\d\d", "", text[clock.end() :]) if clock else text
-        reading = (int(clock[1]), int(clock[2])) if clock else None
-        if packed := re.fullmatch(r"(\d{4})(\d\d)(\d\d)(?:\D?(\d\d)(\d\d))?", text):
-            date, reading = " ".join(packed.groups()[:3]), (int(packed[4]), int(packed[5])) if packed[4] else None
-        numbers = [int(number) for number in re.findall(r"\d+", date)]
-        numbers += [index for index, name in enumerate(_MONTHS, 1) if name in date]
-        twelve_hours = re.search("[ap]m", text) is not None
-        for now in _minutes(self):
-            hour = (now.tm_hour % 12 or 12) if twelve_hours else now.tm_hour
-            days = [[now.tm_mon, now.tm_mday, *year] for year in ([], [now.tm_year], [now.tm_year % 100])]
-            if reading in (None, (hour, now.tm_min)) and (not numbers or sorted(numbers) in map(sorted, days)):
-                return True
-        return False
+        return any(each.includes(0) for each in self._distances(self._coarse(value)))
+
+    def is_a_term_away(self, value: str) -> bool:
+        """Whether such a date lies as far from the runs as programs put a due date or an expiry."""
+        dates = [each for each in self._coarse(value) if each.has_date and each.step <= times.DAY]
+        months = filter(None, (times.in_whole_months(each, self._clock) for each in dates))
+        terms = [sign * days * times.DAY for days in _TERMS for sign in (1, -1)]
+        if any(each.step < times.DAY for each in dates):
+            terms += [minutes * 60 for minutes in _SHORT_TERMS]
+        return any(each.includes(term) for each in (*self._distances(dates), *months) for term in terms)
 
     @property
     def years(self) -> set[str]:
-        return {str(time.gmtime(moment).tm_year) for moment in self}
+        return {str(time.gmtime(moment).tm_year) for moment in (self.start, self.end)}
 
-    def sign(self) -> re.Pattern[str]:
-        """Finds every text that could hold such a value, and few others."""
-        return _sign(self)
+    @property
+    def _clock(self) -> Clock:
+        return Clock(self.start, self.end, self.start, self.utc_offset)
 
+    def _coarse(self, value: str) -> list[times.Instant]:
+        """With seconds, the clock would have moved."""
+        return [each for each in times.instants(value, self.start) if each.step > 1]
 
-@cache
-def _minutes(window: Window) -> list[time.struct_time]:
-    return [time.gmtime(minute * 60) for minute in range(int(window.start // 60), int(window.end // 60) + 1)]
-
-
-@cache
-def _sign(window: Window) -> re.Pattern[str]:
-    layouts = (r"(?<!\d)0?{0.tm_mday}(?!\d)", "{0.tm_year}{0.tm_mon:02}{0.tm_mday:02}", ":{0.tm_min:02}")
-    return re.compile(any_of({layout.format(now) for now in _minutes(window) for layout in layouts}))
+    def _distances(self, instants: Sequence[times.Instant]) -> list[times.Distance]:
+        return [distance for instant in instants for distance in times.distances(instant, self._clock)]

@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 from shadow_oracle.compare.differ import compare
 from shadow_oracle.learn.anchors import Context, covered
+from shadow_oracle.learn.clocks import Window
 from shadow_oracle.learn.discretion import withheld
 from shadow_oracle.learn.lines import Reader
 from shadow_oracle.learn.survey import Slot, Survey
 from shadow_oracle.learn.tokens import PADDING, cue
 from shadow_oracle.model.capture import Capture
+from shadow_oracle.model.clock import clock_of
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.rule import Rule, Selector
 from shadow_oracle.model.text import fingerprint
@@ -40,6 +42,15 @@ def named(
 def renamed(rule: Rule) -> Rule:
     """With the end of its id made anew, after a change to what it does."""
     return rule._replace(id=f"{rule.id.rpartition('-')[0]}-{fingerprint(rule._replace(id='').effect(), 6)}")
+
+
+def reader_for(captures: Sequence[Capture], window: Window, given: str) -> Reader:
+    """One that knows what was measured of these runs."""
+    clocks = [clock for capture in captures if (clock := clock_of(capture.measured))]
+    if not clocks:
+        return Reader(window, given)
+    first, seconds = clocks[0], min(clock.seconds for clock in clocks)
+    return Reader(window._replace(utc_offset=first.utc_offset), given, first.host, first.user, seconds)
 
 
 class Evidence(NamedTuple):

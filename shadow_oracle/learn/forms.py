@@ -10,7 +10,8 @@ from shadow_oracle.learn.tokens import TokenType, any_of, cue, literal, part
 Values = Sequence[str]
 _DECIMAL = r"\d+(?:\.\d+)?"
 _UNIT = re.compile(r"( ?)([^\d ]+)$")
-_IN_MINUTES = rf"{_DECIMAL} ?m(?:in)?\b"
+_IN_MINUTES = rf"(?:\d+:)?{_DECIMAL} ?m(?:in)?\b"
+_AS_CLOCK_TOO = r"(?: \([\d:]+\))?"  # pytest adds this past a minute
 _DAY = 86400
 
 
@@ -44,10 +45,10 @@ def _duration(values: Values) -> str:
     fractional = any("." in amount for amount in amounts)
     minutes = rf"(?:\d+{gap}[hm] ?)*"
     if units == {"s"} and (not fractional or any(amount.startswith("0.") for amount in amounts)):
-        return rf"(?:{minutes}{_number(amounts)}{gap}s|{_IN_MINUTES})"
+        return rf"(?:{minutes}{_number(amounts)}{gap}s{_AS_CLOCK_TOO}|{_IN_MINUTES})"
     if len(units) == 1 and not fractional:
         return rf"(?:\d+{gap}{min(units)}|{minutes}{_DECIMAL}{gap}s|{_IN_MINUTES})"
-    return f"{minutes}{_DECIMAL}{gap}(?:min|{part('short-unit')})"
+    return f"(?:{minutes}{_DECIMAL}{gap}{part('short-unit')}(?![a-z]){_AS_CLOCK_TOO}|{_IN_MINUTES})"
 
 
 def _spelled_duration(values: Values) -> str:
@@ -187,6 +188,7 @@ FORMS = {
     "uuid": Form(_uuid),
     "clock": Form(clock_pattern, _is_clock, lambda values: clock_shape(values[0])),
     "epoch": Form(_epoch, _is_epoch, lambda values: (len(values[0].partition(".")[0]), _has_point(values))),
+    "float-epoch": Form(lambda _: "", lambda values: max(map(float, values)) - min(map(float, values)) < _DAY),
     "address": Form(_address),
     "duration": Form(_duration, variety=lambda values: (_has_point(values), " " in values[0]), changes_width=True),
     "spelled-duration": Form(_spelled_duration, variety=_has_point, changes_width=True),

@@ -18,8 +18,7 @@ from shadow_oracle.gate.record import Progress, named_gaps
 from shadow_oracle.gate.runner import run_cells
 from shadow_oracle.learn import sides
 from shadow_oracle.learn.clocks import Window
-from shadow_oracle.learn.evidence import Evidence, Learned, disagreement
-from shadow_oracle.learn.lines import Reader
+from shadow_oracle.learn.evidence import Evidence, Learned, disagreement, reader_for
 from shadow_oracle.learn.propose import propose
 from shadow_oracle.learn.stored import LearnedFile, read_learned
 from shadow_oracle.learn.tokens import cue
@@ -124,9 +123,7 @@ class _Runs:
 
         captures = [outcome.capture for outcome in self.outcomes[cell.id] if outcome.capture is not None]
         given = "\n".join(exactjson.texts(cell.definition))
-        clock = clock_of(captures[0].measured) if captures else None
-        reader = Reader(Window(int(self._started), int(time.time())), given)
-        reader = reader._replace(host=clock.host, user=clock.user) if clock else reader
+        reader = reader_for(captures, Window(int(self._started), int(time.time())), given)
         is_live = live.is_live(self.product, self.binary, cell)
         return Evidence(captures, under, reader, self.earlier.get(cell.id, ()), is_live)
 

@@ -13,6 +13,7 @@ from shadow_oracle.learn.forms import FORMS
 from shadow_oracle.learn.order import unnumbered
 from shadow_oracle.learn.tokens import HOST, PADDING, PLACEHOLDER, USER, YEAR, TokenType, cue, token_types
 from shadow_oracle.model.patterns import compiled
+from shadow_oracle.normalize.amounts import amount_of
 
 ATOM = re.compile(rf"{PLACEHOLDER}|\x1b\[[0-9;:]*[A-Za-z]|[^\W_]+| +|(?s:.)")
 _LETTERS = re.compile(r"[A-Za-z]+(?=\d)|[^\W\x00-\x7f]+")
@@ -23,7 +24,11 @@ _AFTER_LETTERS = ("clock", "epoch", "duration", "number", "hex", "address")
 _FLOOR = (
     r"(?:0m ?)?(?:0+(?:\.0+)? ?(?:[mnuµμ]?s|milli\w+|m?sec\w*)|0\.0*[12] ?(?:s|sec\w*)|[12] ?(?:[mnuµμ]s|milli\w+))"
 )
-_FLOOR_SIGN = re.compile(rf"(?<![\d.]){_FLOOR}\b|(?i:took|elapsed)\w*\W{{0,4}}0")
+_FLOOR_SIGN = re.compile(rf"(?<![\d.]){_FLOOR}\b|(?i:took|elapsed)\w*\W{{0,4}}0|0:00")
+_ZERO_FACE = r"0?0:00(?::00)?"
+_DATE_SIGN = re.compile(r"\d[:年/._-]\d|20\d{6}|\d(?:[-/ ]|st |nd |rd |th )[A-Za-z]{3}|[A-Za-z]{3}[.,]? {1,2}\d")
+_MIDNIGHT = re.compile(r"[T ](?:00:00:00|23:59:59)")
+_COARSE = 0.01  # seconds; a real timing with finer digits than this does not read the same in every run
 _STEPS_PER_CHARACTER = 8
 _LONGEST_LEAD = 4096
 
@@ -35,7 +40,7 @@ class Piece(NamedTuple):
 
     kind: TokenType | None
     values: tuple[str, ...]
-    # Why a token that did not move is expected to: "clock", "name", "timed", "floor" or "room".
+    # Why a token that did not move is expected to: "clock", "term", "name", "timed", "floor", "face" or "room".
     presumed: str = ""
 
     @property
@@ -48,6 +53,7 @@ class Reader(NamedTuple):
     given: str  # all that the cell's definition spells out; a date in it is input, not the clock
     host: str = ""
     user: str = ""
+    seconds: float = 0  # that the cell's quickest run took
 
     def _known_words(self) -> dict[str, TokenType]:
         """What reads the same in every run here, and differently next year or on another machine."""
@@ -58,10 +64,23 @@ class Reader(NamedTuple):
         """A quick test of steady text, which lets nearly all of it go unread."""
         if _FLOOR_SIGN.search(text) or any(word in text for word in self._known_words()):
             return True
-        if not self.window.sign().search(text):
+        if self.seconds >= _COARSE and cue("timing").search(text):
+            return True
+        if not _DATE_SIGN.search(text):
             return False
-        clocks = {found[0] for found in _clock().finditer(text)}
-        return any(value not in self.given and self.window.holds(value) for value in clocks)
+        return any(self._follows_the_clock(self._date_in(value)) for value in set(_clock().findall(text)))
+
+    def _date_in(self, value: str) -> str:
+        """Without a number that only stood before it, as a size does in `ls -l`, or a time that stands for none."""
+        number, _, rest = value.partition(" ")
+        if number.isdigit() and _clock().fullmatch(rest) and self.window.distance(rest) < self.window.distance(value):
+            return rest
+        return _MIDNIGHT.split(value)[0]
+
+    def _follows_the_clock(self, value: str) -> str:
+        if value in self.given:
+            return ""
+        return "clock" if self.window.holds(value) else "term" if self.window.is_a_term_away(value) else ""
 
     def read(self, lines: Sequence[str], label: str = "") -> list[Piece] | None:
         """None if the lines differ in more than typed tokens. `label` is the name that the text stands under."""
@@ -131,6 +150,12 @@ class Reader(NamedTuple):
                 continue
             if (after_letters and kind.form not in _AFTER_LETTERS) or not (values := _each(regex, lines, at)):
                 continue
+            if kind.form == "clock":
+                date = self._date_in(values[0])
+                if not values[0].startswith(date):
+                    continue
+                if len(set(values)) == 1 and self._follows_the_clock(date):
+                    values = (date,) * len(values)
             if len(set(values)) == 1:
                 if presumed := self._presumed(kind, values[0], label + " " + lines[0][max(0, at[0] - 60) : at[0]]):
                     yield Piece(kind, values, presumed)
@@ -143,9 +168,14 @@ class Reader(NamedTuple):
 
     def _presumed(self, kind: TokenType, value: str, before: str) -> str:
         if kind.form == "clock":
-            return "clock" if value not in self.given and self.window.holds(value) else ""
+            if re.fullmatch(_ZERO_FACE, value):
+                return "timed" if cue("timed").search(before) else "face"
+            return self._follows_the_clock(value)
         if kind.name == "duration" and re.fullmatch(_FLOOR, value):
             return "timed" if cue("timed").search(before) else "" if cue("setting").search(before) else "floor"
+        if kind.name == "duration" and cue("timed").search(before) and (amount := amount_of(value)):
+            # Its digits must be too coarse to show the jitter, and the cell must really take that long.
+            return "timed" if amount.step >= _COARSE and amount.value - amount.step / 2 <= self.seconds else ""
         if kind.form == "number" and re.fullmatch(r"0(?:\.0*[012])?", value):
             return "timed" if re.search(r"(?i)(?:took|elapsed)\w*\W{0,4}\Z", before) else ""
         return ""

@@ -26,6 +26,9 @@ Finder = Callable[[str, Texts], Iterator[Learned]]
 _SHUFFLED = "The order differs between runs of one binary."
 _MOST_CHOICES = 200  # in one regex
 _OVERWRITTEN = r"\r(?=\r*[^\r\n])"
+# Other ways to draw over what was printed: a sign and a backspace, and a move to the line's first column.
+_BACKSPACED = r"[^\w\x08\n]?\x08"
+_TO_FIRST_COLUMN = r"\x1b\[[01]?G"
 _PROGRESS = re.compile(r"\d ?%|\d/\d|[#=█━]{2}|\.{3}|[|/\\-]$|[\u2800-\u28ff]")
 _NAME = r"[\w%.\[\]-]+"
 _NOT_IN_NAME = r"(?<![\w%.\[\]-])"
@@ -61,28 +64,33 @@ def _vary(values: Sequence[object]) -> bool:
 
 
 def signed_tokens(name: str, runs: Texts) -> Iterator[Learned]:
-    tokens = [[token for text in run if "eyJ" in text for token in compiled(jwt.TOKEN).findall(text)] for run in runs]
-    if _vary([sorted(filter(jwt.opened, run)) for run in tokens]):
-        why = "A token differs between runs of one binary. Opened, all of it that does not move is compared."
-        yield Learned(named("jwt", "", Selector((name,)), "decode", "jwt"), why)
+    for form, regex in jwt.FORMS.items():
+        tokens = [[token for text in run if "eyJ" in text for token in compiled(regex).findall(text)] for run in runs]
+        if _vary([sorted(filter(jwt.opened, run)) for run in tokens]):
+            why = "A token differs between runs of one binary. Opened, all of it that does not move is compared."
+            yield Learned(named(form, "", Selector((name,)), "decode", form), why)
 
 
 def redraws(name: str, runs: Texts) -> Iterator[Learned]:
-    """What a carriage return wipes out is dropped if it has only the words that the runs showed there."""
-    frame = compiled(rf"(?<![^\r\n])[^\r\n]*+{_OVERWRITTEN}")
-    frames = [[each for text in run if "\r" in text for each in frame.findall(text)] for run in runs]
-    if not _vary(frames) or any(is_binary(text) for text in runs[0]):
+    """What is drawn over is dropped if it has only the words that the runs showed there."""
+    if any(is_binary(text) for text in runs[0]):
         return
-    # Lines that merely end in a carriage return are data, and come equally often in each run.
-    if not _vary(list(map(len, frames))) and not all(_PROGRESS.search(each[:-1]) for each in frames[0] if each.strip()):
-        return
-    words = {word for run in frames for each in run for word in re.findall("[A-Za-z]{4,}", each)}
-    known = "|".join(["[A-Za-z]{1,3}", *sorted(map(guarded, words))])
-    content = rf"(?:[^A-Za-z\r\n]|(?:{known})(?![A-Za-z]))" if len(words) <= 20 else r"[^\r\n]"
-    selector = Selector((name,), rf"(?<![^\r\n]){content}*+{_OVERWRITTEN}")
-    yield Learned(
-        named("redraws", "", selector, "drop"), "A line is redrawn as time passes. Its last state is compared."
-    )
+    why = "A line is redrawn as time passes. Its last state is compared."
+    if _vary([sum(text.count("\b") for text in run) for run in runs]):
+        yield Learned(named("redraws", "", Selector((name,), _BACKSPACED), "drop"), why)
+    for sign, start, end in (
+        ("\r", r"(?<![^\r\n])", _OVERWRITTEN),
+        ("\x1b", r"(?:^|(?<=\x1b\[G)|(?<=\x1b\[[01]G))", _TO_FIRST_COLUMN),
+    ):
+        frame = compiled(rf"{start}[^\r\n]*?{end}")
+        frames = [[each for text in run if sign in text for each in frame.findall(text)] for run in runs]
+        # Lines that merely end in a carriage return are data, and come equally often in each run.
+        is_progress = all(_PROGRESS.search(each[:-1]) for each in frames[0] if each.strip())
+        if _vary(frames) and (is_progress or _vary(list(map(len, frames)))):
+            words = {word for run in frames for each in run for word in re.findall("[A-Za-z]{4,}", each)}
+            known = "|".join(["[A-Za-z]{1,3}", *sorted(map(guarded, words))])
+            content = rf"(?:[^A-Za-z\r\n]|(?:{known})(?![A-Za-z]))" if len(words) <= 20 else r"[^\r\n]"
+            yield Learned(named("redraws", "", Selector((name,), f"{start}{content}*?{end}"), "drop"), why)
 
 
 def _shuffled(runs: Sequence[Sequence[tuple[Hashable, tuple[str, ...]]]]) -> set[tuple[Hashable, tuple[str, ...]]]:
@@ -104,12 +112,13 @@ def _by_separator(kind: str, name: str, match: str, separator: str) -> Learned:
 
 def parameters(name: str, runs: Texts) -> Iterator[Learned]:
     """Lists of NAME=VALUE: a query, a form, a cookie header, or the fields of a log line."""
-    for separator in ("&", "&amp;", "; ", ", ", ",", " "):
-        value = rf"""(?:"[^"\s{separator[0].strip()}]*"|[^\s"'<>#{separator[0].strip()}]*)"""
+    for separator in ("&", "&amp;", "; ", ";", ", ", ",", " "):
+        value = rf"""(?:"[^"\n]*"|'[^'\n]*'|[^\s"'<>#{separator[0].strip()}]*)"""
         regex = compiled(rf"{_NOT_IN_NAME}{_NAME}={value}(?:{separator}{_NAME}={value})+")
         lists = [[found for text in run if "=" in text for found in regex.findall(text)] for run in runs]
         orders = [
-            [("", tuple(pair.partition("=")[0] for pair in each.split(separator))) for each in run] for run in lists
+            [("", tuple(pair.partition("=")[0] for pair in inline.parts(each, separator))) for each in run]
+            for run in lists
         ]
         for _, names in sorted(_shuffled(orders)):
             pair = f"{any_of(set(map(guarded, names)))}={value}"
@@ -118,14 +127,24 @@ def parameters(name: str, runs: Texts) -> Iterator[Learned]:
 
 
 def listed_words(name: str, runs: Texts) -> Iterator[Learned]:
-    """A set that is printed with commas."""
-    for separator in (", ", ","):
-        regex = compiled(rf"(?<![\w./@+-]){_ITEM}(?:{separator}{_ITEM})+")
-        lists = [[found for text in run if "," in text for found in regex.findall(text)] for run in runs]
-        for _, words in sorted(_shuffled([[("", tuple(each.split(separator))) for each in run] for run in lists])):
-            word = any_of(set(map(guarded, words)))
-            match = rf"(?<![\w./@+-]){word}(?:{separator}{word}){{{len(words) - 1}}}(?![\w./@+-])"
+    """A set, or a mapping of plain values, that is printed on one line."""
+    for separator in (", ", ",", "|", " "):
+        item, joint = _ITEM if separator == " " else f"{_ITEM}(?:: {_ITEM})?", literal(separator)
+        regex = compiled(rf"(?<![\w./@+-]){item}(?:{joint}{item})+")
+        lists = [
+            [tuple(inline.parts(found, separator)) for text in run for found in regex.findall(text)] for run in runs
+        ]
+        for _, words in sorted(_shuffled([[("", each) for each in run] for run in lists])):
+            moving = _moving([each for run in lists for each in run if tuple(sorted(each)) == words])
+            word = any_of(set(map(guarded, moving)))
+            match = rf"(?<![\w./@+-]){word}(?:{joint}{word}){{{len(moving) - 1}}}(?![\w./@+-])"
             yield _by_separator("list", name, match, separator)
+
+
+def _moving(orders: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
+    """Without the words at either end that kept their places, such as those of a sentence around the list."""
+    places = [at for at, words in enumerate(zip(*orders, strict=True)) if _vary(words)]
+    return orders[0][places[0] : places[-1] + 1]
 
 
 def markup(name: str, runs: Texts) -> Iterator[Learned]:

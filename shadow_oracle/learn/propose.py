@@ -21,8 +21,10 @@ _RETAIN_NOTHING = ("address", "mac", "ip", PADDING.name)
 _WHY = {
     "": "It differs between runs of one binary.",
     "clock": "It read the same in every run, but it is the date or the time of those runs.",
+    "term": "It read the same in every run, but it lies a round number of days or hours from those runs.",
+    "face": "It read the same in every run, but it is a stopwatch at zero, beside a measurement that moved.",
     "name": "It read the same in every run, but it is the name of this host or user.",
-    "timed": "It read the same in every run, but it is a timing at the floor of its clock.",
+    "timed": "It read the same in every run, but it is a timing that is too coarse to have moved.",
     "floor": "It read the same in every run, but it is at the floor of a clock that moved elsewhere in the cell.",
     "room": "It lines up a value whose width changes.",
 }

@@ -22,6 +22,8 @@ from shadow_oracle.model.text import is_binary, is_sealed
 
 LONGEST_LINE = 1_000_000
 MOST_TOKENS = 200_000
+_FEW_TERMS = 6
+_AMOUNTS = ("duration", "size", "number")
 
 
 class Refusal(Exception):
@@ -109,6 +111,11 @@ class Survey:
     def _keep_the_justified(self) -> None:
         timed = any(slot.kind.name == "duration" and not slot.presumed for slot in self.slots)
         self.slots = [slot for slot in self.slots if timed or slot.presumed != "floor"]
+        measuring = {id(slot.line) for slot in self.slots if slot.kind.name in _AMOUNTS and not slot.presumed}
+        self.slots = [slot for slot in self.slots if slot.presumed != "face" or id(slot.line) in measuring]
+        # Among many dates, some lie a week or a month from today by chance.
+        if len({slot.values[0] for slot in self.slots if slot.presumed == "term"}) > _FEW_TERMS:
+            self.slots = [slot for slot in self.slots if slot.presumed != "term"]
         typed = {id(slot.line) for slot in self.slots if slot.kind is not PADDING}
         classes = {slot.line.place.class_ for slot in self.slots if slot.kind is not PADDING}
         self.slots = [slot for slot in self.slots if slot.presumed != "room" or id(slot.line) in typed]

@@ -32,6 +32,8 @@ _NOTHING = Retention(())
 # These were not seen to move, so without their `retain` they would only hide.
 _ONLY_FORESEEN = ("host", "user", "year")
 _LIVE_SLACK = 120  # seconds by which the clock of a server elsewhere may be off
+_ONE_SECOND = 1.2  # with some room for when in its run a program reads the clock
+_WIDE_ID = 1e9  # from here up, an id is drawn or made from the time, and keeps most of its digits
 _UNLIKELY = 0.003  # the chance of a zero that no run showed
 _UNIT_WORDS = {"ns": "ns|nanos?", "us": "us|[µμ]s|usecs?|micros?", "ms": "ms|msecs?|millis?", "s": "s|secs?|seconds?"}
 
@@ -97,16 +99,32 @@ def _retention(noise: Noise, context: Context, clocks: Sequence[Clock | None]) -
     if name in ("host", "user"):
         return Retention((name,))
     if name in ("timestamp", "epoch", "year"):
-        return _of_times(noise, context, clocks)
+        is_stopwatch = name == "timestamp" and context.slot.presumed in ("face", "timed")
+        return (_of_amounts if is_stopwatch else _of_times)(noise, context, clocks)
     if name in ("uuid", "hex", "random"):
-        is_drawn = len(set(values)) == len(values) and min(map(len, values)) >= 6 and not any(map(is_nil, values))
-        has_version = name == "uuid" and len({value[14] for value in values}) == 1
-        return _of(version=has_version, randomness=is_drawn)
+        return _of(version=_have_one_version(values), randomness=_are_drawn(values, clocks))
     return _of_amounts(noise, context, clocks) if name in ("number", "duration", "size") else _NOTHING
 
 
 def _of(**aspects: bool) -> Retention:
     return Retention(tuple(aspect for aspect in ASPECTS if aspects.get(aspect)))
+
+
+def _have_one_version(values: Sequence[str]) -> bool:
+    """Without its dashes, a UUID is known by the digits that stay the same while those beside them do not."""
+    digits = [value.replace("-", "") for value in values]
+    if any(len(each) != 32 for each in digits) or len({each[12] for each in digits}) > 1:
+        return False
+    return "-" in values[0] or (len({each[13:16] for each in digits}) >= 5 and all(x[16] in "89abAB" for x in digits))
+
+
+def _are_drawn(values: Sequence[str], clocks: Sequence[Clock | None]) -> bool:
+    """Whether no two runs had the same, but for runs within one second: a hash of the time is no constant either."""
+    began: dict[str, list[float]] = {}
+    for number, (value, clock) in enumerate(zip(values, clocks, strict=True)):
+        began.setdefault(value, []).append(clock.started if clock else number * 2)
+    is_fresh = len(began) > 1 and all(max(each) - min(each) < _ONE_SECOND for each in began.values())
+    return is_fresh and min(map(len, values)) >= 6 and not any(map(is_nil, values))
 
 
 def _of_times(noise: Noise, context: Context, clocks: Sequence[Clock | None]) -> Retention:
@@ -160,6 +178,8 @@ def _of_amounts(noise: Noise, context: Context, clocks: Sequence[Clock | None]) 
         _refuse_own_count(noise, context, sizes)
     never_zero = _is_never_zero(sizes, step) and not (is_timed and min(sizes) < 5 * step)
     climbs = _climbs(sizes) and not cue("quantity").search(before)
+    if is_named and min(sizes) > _WIDE_ID:
+        return _of(zero=True, magnitude=True)._replace(within=1e6)
     if is_named or (climbs and (is_plain or noise.evidence.is_live)) or cue("ambient").search(before):
         return _of(zero=never_zero or (is_named and min(sizes) > 0))
     if is_plain and cue("drawn").search(before) and len(set(sizes)) == len(sizes) and max(sizes) - min(sizes) > 1e4:
@@ -199,7 +219,7 @@ def _timed_floor(durations: Sequence[float], seconds: Sequence[float]) -> float 
 def _unit(context: Context, amounts: Sequence[Amount], seconds: Sequence[float]) -> str | None:
     """For a rate, or for a bare number that is the time that something took."""
     before = re.sub(r"([a-z])([A-Z])", r"\1_\2", context.text_before).lower()
-    if amounts[0].kind == "duration":
+    if amounts[0].kind == "duration" or context.text_after.startswith("%"):
         return None
     if cue("per-second").match(context.text_after) or cue("rate").search(before):
         return RATE

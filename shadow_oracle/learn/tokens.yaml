@@ -3,7 +3,7 @@ parts:
   month: '(?i:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t(?:ember)?)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)'
   weekday: '(?i:Mon(?:day)?|Tue(?:s(?:day)?)?|Wed(?:nesday)?|Thu(?:rs(?:day)?)?|Fri(?:day)?|Sat(?:urday)?|Sun(?:day)?)'
   zone-name: '(?:UTC|GMT|[ECMP][SD]T|[CEW]ES?T|[BIJK]ST|MSK|(?:A[CEWK]|NZ)[SD]T)'
-  zone: '(?:Z| ?[+-][01]\d:?[0-5]\d(?: {zone-name})?| ?{zone-name}(?:[+-]\d{4})?|[+-][01]\d(?!\d))'
+  zone: '(?:Z| ?[+-][01]\d:?[0-5]\d(?: {zone-name})?| ?{zone-name}(?:[+-]\d{4})?|[+-][01]\d(?!\d)|%2B\d\d%3A\d\d)'
   year: '(?:19|2[01])\d\d'
   day: '(?:3[01]|[0-2]?\d)'
   ordinal: '{day}(?:st|nd|rd|th)?'
@@ -14,8 +14,9 @@ parts:
   date: >-
     (?:{year}[-/._]{day}[-/._]{day}|{year}[-/ ]{month}[-/ ]{day}|{day}[-/.]{day}[-/.]{year}|{day}/{day}/\d\d|{year}年{day}月{day}日|{ordinal}[-/ ]{month}(?:(?:[-/ ]|, ){year}|[-/]\d\d)?|{month}\.? {1,2}{ordinal}(?:,? {year})?|{packed-date})
   # These are dates only beside a time of day.
-  short-date: '(?:{day}[-.]{day}[-.]\d\d|\d\d[-/]\d\d|{year}-\d{3}|{day} {month} \d\d|\d{6}|(?<=[DIWEF])\d{4})'
-  time: '(?:\d\d?:[0-5]?\d(?::[0-6]?\d)?(?!\d){fraction}?(?:[ \u202f]?(?i:[AP]M)\b)?{zone}?)'
+  short-date: '(?:{year}:\d\d:\d\d|{day}[-.]{day}[-.]\d\d|\d\d[-/]\d\d|{year}-\d{3}|{day} {month} \d\d|\d{6}|(?<=[DIWEF])\d{4})'
+  colon: '(?::|%3[Aa])'
+  time: '(?:\d\d?{colon}[0-5]?\d(?:{colon}[0-6]?\d)?(?!\d){fraction}?(?:[ \u202f]?(?i:[AP]M)\b)?{zone}?)'
   file-time: '(?:{hour}[-_.h]?{sixty}[-_.m]?{sixty}(?:\.\d+|[-_]?(?:\d{3}){1,3})?{zone}?)'
   decimal: '\d+(?:\.\d+)?'
   short-unit: '(?:[nuµμm]?s|m|h)'
@@ -30,12 +31,13 @@ types:
   - name: timestamp
     form: clock
     mask: <TS>
-    find: '(?:{weekday},? {1,2})?(?:(?:{date}|{short-date})(?:T|,? {1,2}|[_:-]| at | - ){time}(?: {year}(?!\d){zone}?)?|{date}(?:[T_.-]?| at ){file-time}|(?:{date} )?{hour}[-._]{sixty}[-._]{sixty}(?![-._]\d)|{packed-date}[T_-]?{hour}{sixty}|{time}(?:,? (?:{weekday},? )?{date})?|{date}(?:,? {weekday}\b)?)(?!\d)'
+    find: '(?:{weekday},? {1,2})?(?:(?:{month} {1,2}{day}|{day} {month}) {1,2}{time} {year}(?!\d){zone}?|(?:{date}|{short-date})(?:T|,? {1,2}|[_:-]| at | - ){time}|{date}(?:[T_.-]?| at ){file-time}|(?:{date} )?{hour}[-._]{sixty}[-._]{sixty}(?![-._]\d)|{packed-date}[T_-]?{hour}{sixty}|{time}(?:,? (?:{weekday},? )?{date})?|{date}(?:,? {weekday}\b)?|{month},? {year}|{year}-(?:0[1-9]|1[0-2])(?![-.]\d))(?!\d)'
   - {name: epoch, form: epoch, mask: <EPOCH>, find: '[12]\d{9}(?:\d{3}){0,3}(?:\.\d+)?(?!\d)'}
+  - {name: epoch, form: float-epoch, mask: <EPOCH>, find: '[12]\.\d+[eE]\+0?9(?!\d)'}
   - {name: address, form: address, intern: ADDRESS, find: '0[xX][0-9a-fA-F]+{word-end}'}
   # A JWT is opened before this. Any other signed token is noise only from its first part that moves.
   - {name: jwt, form: dotted, intern: JWT, find: 'eyJ[\w-]+\.[\w-]+\.[\w-]+'}
-  - {name: jwt, form: dotted, intern: JWT, after: 'eyJ[\w-]+\.(?:[\w-]+\.)?\Z', find: '[\w-]+(?:\.[\w-]+)?'}
+  - {name: jwt, form: dotted, intern: JWT, after: '(?:eyJ[\w-]+|BASE64\(.*\))[.:](?:[\w-]+[.:])?\Z', find: '[\w-]+(?:[.:][\w-]+)?'}
   - {name: mac, form: fixed, intern: MAC, find: '[0-9a-fA-F]{2}(?::[0-9a-fA-F]{2}){5,}'}
   - {name: ip, form: fixed, intern: IP, find: '\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d)'}
   - {name: duration, form: duration, mask: <DURATION>, find: '(?:{decimal} ?[hm] ?){0,2}{decimal}(?:e-\d+)? ?{short-unit}{word-end}'}
@@ -64,7 +66,7 @@ cues:
   # A duration that was chosen, and that moves with no clock.
   setting: '(?i)(?:delay|timeout|limit|interval|retry|ttl|backoff|every|max|min|after|budget|threshold)\w*\W{0,4}\Z'
   # A bare number that is the time that something took, in some unit.
-  elapsed: '(?:took|elapsed|duration|latency|time|\breal|\bsys|\bcpu|\brtt?\b|\bwall)\w*(?:\{.*\})?\W{0,4}\Z'
+  elapsed: '(?:took|elapsed|duration|latency|time|spent|waited|\bdur\b|\breal|\bsys|\bcpu|\brtt?\b|\bwall)\w*(?:\{.*\})?\W{0,4}\Z'
   # A number for each second, by the words before it or after it.
   rate: '(?:(?<![a-z])(?:rate|speed|throughput|[rqtf]ps|ops)|per[ _]?sec(?:ond)?)(?![a-z])\w*\W{0,4}\Z'
   per-second: ' ?[A-Za-z]*(?: ?/ ?s(?:ec(?:ond)?)?\b| ?per sec|bps\b)'
@@ -73,7 +75,7 @@ cues:
   # A number that may be how often something was done.
   count: '(?i)(?:count|counter|total|hits|requests|visits|orders|runs|calls)\w*\W{0,4}\Z'
   # An amount that belongs to the machine, and is quite another on the next.
-  ambient: '(?i)(?:uptime|\bup|free|avail|load|inode|\bino|\bfd|monotonic|hrtime|ticks|\bage|idle|lru)\w*\W{0,4}\Z'
+  ambient: '(?i)(?:uptime|free|avail|inode|monotonic|hrtime|ticks|idle|lru|(?<![a-z])(?:up|load(?:avg)?|ino|fd|age)(?![a-z]))\w*\W{0,4}\Z'
   # A number that is drawn at random.
   drawn: '(?i)(?:nonce|seed|otp|pin|code|token|salt|secret)\W{0,4}\Z'
   # A host's or a user's name that is also an ordinary word, and what has to stand before or after it then.

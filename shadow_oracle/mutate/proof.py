@@ -128,7 +128,8 @@ class _Search:
                 self.caught(mutation, rule)
             return []
         if rule.action == "decode":
-            tokens = reach(self.name, value, leaves, rule._replace(selector=rule.selector._replace(match=jwt.TOKEN)))
+            selector = rule.selector._replace(match=rule.selector.match or jwt.FORMS[rule.argument])
+            tokens = reach(self.name, value, leaves, rule._replace(selector=selector))
             for number, start, end in self.sample(tokens):
                 for mutation in damage.regressed(leaves[number], start, end):
                     self.caught(mutation)

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from shadow_oracle.model import exactjson
 from shadow_oracle.model.exactjson import Json
-from shadow_oracle.model.patterns import compiled
 from shadow_oracle.normalize import jwt, times
 from shadow_oracle.normalize.amounts import amount_of
 
@@ -17,7 +16,7 @@ RETAINED_BY = {
     "far more": "retain: magnitude",
     "zero": "retain: zero",
     "nil id": "retain: randomness",
-    "claim added": "decode: jwt",
+    "claim added": "decode",
 }
 _SOME_DAY = 1.8e9
 _ID = re.compile(r"(?=.*[A-Za-z])[\w+/-]{8,}={0,2}")
@@ -25,7 +24,7 @@ _ID = re.compile(r"(?=.*[A-Za-z])[\w+/-]{8,}={0,2}")
 
 def regressions(value: str) -> Iterator[tuple[str, str]]:
     """Each with its name, and the text that takes the value's place."""
-    if compiled(jwt.TOKEN).fullmatch(value):
+    if value.startswith("eyJ") and jwt.opened(value):
         yield from _of_token(value)
     elif re.fullmatch(r"[12]\d{9}(?:\d{3})*(?:\.\d+)?", value):
         yield "time moved", f"{int(value[:10]) - 40 * times.DAY}{value[10:]}"
@@ -57,9 +56,7 @@ def _of_time(value: str) -> Iterator[tuple[str, str]]:
 
 
 def _of_token(token: str) -> Iterator[tuple[str, str]]:
-    if jwt.opened(token) is None:
-        return
-    header, payload, signature = token.split(".")
+    payload = token.split(".")[1] if "." in token else token
     claims: dict[str, Json] = exactjson.loads(jwt.decoded(payload).decode())
     # One that is added cannot be noise, so it comes first.
     changes: list[tuple[str, str, Json]] = [("claim added", "mutant", True)]
@@ -67,4 +64,4 @@ def _of_token(token: str) -> Iterator[tuple[str, str]]:
     changes += [("time moved", name, value - 40 * times.DAY) for name, value in stamps.items()]
     for kind, name, value in changes:
         changed = base64.urlsafe_b64encode(exactjson.to_bytes(exactjson.dumps({**claims, name: value})))
-        yield kind, f"{header}.{changed.decode().rstrip('=')}.{signature}"
+        yield kind, token.replace(payload, changed.decode().rstrip("="))

@@ -189,7 +189,8 @@ class Decode(Action):
     def __init__(self, rule: Rule, shared: Shared) -> None:
         from shadow_oracle.normalize import jwt
 
-        super().__init__(rule._replace(selector=rule.selector._replace(match=rule.selector.match or jwt.TOKEN)), shared)
+        match = rule.selector.match or jwt.FORMS[rule.argument]
+        super().__init__(rule._replace(selector=rule.selector._replace(match=match)), shared)
         self._opened = jwt.opened
 
     def replacement(self, text: str) -> str | None:
@@ -339,7 +340,9 @@ class InlineSort(Action):
         return inline.with_children(value, compiled(self.which), self.regex, self.arranged)
 
     def replacement(self, text: str) -> str | None:
-        return str(self.which.join(self.arranged(text.split(self.which))))
+        from shadow_oracle.normalize import inline
+
+        return str(self.which.join(self.arranged(inline.parts(text, self.which))))
 
     def arranged(self, pieces: list[str]) -> list[str]:
         self.fired |= len(pieces) > 1

@@ -8,7 +8,7 @@ from shadow_oracle.model.readings import BYTES, SECONDS
 
 _NUMBER = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?:[eE][-+]?\d{1,3})?"
 _PART = re.compile(rf"({_NUMBER}) ?([^\W\d_]*),? ?")
-_CLOCK_FACE = re.compile(r"(?:(\d{1,9}):)?(\d{1,9}):(\d\d(?:[.,]\d+)?)")
+_CLOCK_FACE = re.compile(r"(?:(\d{1,9}):)?(\d{1,9}):(\d\d(?:[.,]\d+)?)( min| h)?")
 _SIZE = re.compile(r"(?:(?P<prefix>[kKMGT])i?)?(?:[Bb]|bytes?)?")
 _TIME_UNITS = {
     "ns": "ns nsec nano nanosecond",
@@ -38,9 +38,11 @@ class Amount(NamedTuple):
 def amount_of(text: str, unit: str | None = None) -> Amount | None:
     """None if the text is not one amount. `unit` is the unit of time that a bare number counts."""
     sign, text = -1 if text.startswith("-") else 1, text.strip().lstrip("+-")
+    text = re.sub(r" \([\d:]+\)$", "", text)  # the same again, as in 75.00s (0:01:15)
     if face := _CLOCK_FACE.fullmatch(text):
-        last = _plain(face[3].replace(",", "."))
-        return Amount(sign * (int(face[1] or 0) * 3600 + int(face[2]) * 60 + last.value), last.step, "duration")
+        last, scale = _plain(face[3].replace(",", ".")), 60 if face[4] == " h" else 1
+        seconds = int(face[1] or 0) * 3600 + int(face[2]) * 60 + last.value
+        return Amount(sign * seconds * scale, last.step * scale, "duration")
     if text.startswith("PT"):
         text = text[2:].lower()
     parts = _PART.findall(text)

@@ -97,3 +97,11 @@ def with_children(text: str, parents: re.Pattern[str], only: re.Pattern[str] | N
         return rewritten(Element("", 0, len(text), elements(text)))
     except RecursionError:
         return text  # left as it is, it is compared more strictly
+
+
+def parts(text: str, separator: str) -> list[str]:
+    """Like `text.split(separator)`, but not inside a pair of quotes that opens a part or a value."""
+    quoted = r"""(?<![^\s=:,;&|])(?:"[^"\n]*"|'[^'\n]*')"""
+    cuts = [found for found in re.finditer(f"({re.escape(separator)})|{quoted}", text) if found[1]]
+    edges = [0, *(edge for cut in cuts for edge in cut.span()), len(text)]
+    return [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]

@@ -1,4 +1,4 @@
-"""Opens a JSON Web Token, so that its header and claims are compared, and other rules can mask those that move."""
+"""Opens a JSON Web Token, or other JSON in base64, so that it is compared, and other rules can mask what moves."""
 
 import base64
 import re
@@ -8,12 +8,18 @@ from shadow_oracle.model import exactjson
 from shadow_oracle.model.exactjson import Json
 
 TOKEN = r"(?<![A-Za-z0-9_-])eyJ[A-Za-z0-9_-]+\.ey[A-Za-z0-9_-]+\.[A-Za-z0-9_-]*"
+# Such as a cursor, or the first part of a signed cookie.
+PAYLOAD = r"(?<![A-Za-z0-9_.-])eyJ[A-Za-z0-9_+/-]++(?!\.ey)={0,2}"
+FORMS = {"jwt": TOKEN, "base64": PAYLOAD}
 _AS_IS = " !#$&()*+,-./:;=?@[]^_`{|}~"
 
 
 def opened(token: str) -> str | None:
-    """None if it is no JWT. The text has no double quote or backslash, so it can stand inside printed JSON."""
+    """None if it holds no JSON. The text has no double quote or backslash, so it can stand inside printed JSON."""
     try:
+        if "." not in token:
+            members = exactjson.loads(decoded(token).decode())
+            return f"BASE64({_members(members)})" if isinstance(members, dict) else None
         header, claims, signature = map(decoded, token.split("."))
         parts = [exactjson.loads(part.decode()) for part in (header, claims)]
     except ValueError:
@@ -26,6 +32,7 @@ def opened(token: str) -> str | None:
 
 
 def decoded(part: str) -> bytes:
+    part = part.rstrip("=")
     return base64.b64decode(part + "=" * (-len(part) % 4), b"-_", validate=True)
 
 

@@ -16,7 +16,7 @@ from shadow_oracle.normalize import times
 from shadow_oracle.normalize.amounts import amount_of
 
 DEFAULT_FACTOR = 5.0
-_UUID = re.compile(r"(?i)[0-9a-f]{8}-[0-9a-f]{4}-([0-9a-f])[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}")
+_UUID = re.compile(r"(?i)[0-9a-f]{8}-?[0-9a-f]{4}-?([0-9a-f])[0-9a-f]{3}-?[0-9a-f]{4}-?[0-9a-f]{12}")
 _BRIEF = 3  # seconds; the slack that every time has covers a cell that takes no longer
 _LONGEST = 400  # characters; a longer text is no time or amount
 _SOME_DAY = 1.8e9  # stands in for a clock that was not measured, to tell whether a time is valid
@@ -62,6 +62,8 @@ class Retainer:
         if self._clock is None:
             return Reading((UNKNOWN,))
         found = [times.distances(instant, self._clock) for instant in meanings]
+        if spelling:
+            found.append([months for each in meanings if (months := times.in_whole_months(each, self._clock))])
         values = tuple(dict.fromkeys(distance.rounded() for each in found for distance in each))
         slack = (self._retention.within or 0) + (math.ceil(self._clock.seconds) if self._clock.seconds > _BRIEF else 0)
         return Reading(values, within=slack or None, text=spelling)
@@ -91,7 +93,10 @@ def _seconds(clock: Clock | None) -> float | None:
 
 
 def is_nil(text: str) -> bool:
-    """One character over and over, apart from a UUID's dashes, version and variant, or a small count at its end."""
-    body = text[:14] + text[15:19] + text[20:] if _UUID.fullmatch(text) else text.removeprefix("0x")
-    body = body.replace("-", "").rstrip("=")
-    return len(body) >= 8 and len(set(body if len(body) < 16 else body[:-4])) == 1
+    """One character over and over, apart from a small count at its end. For a UUID, twelve in a row are enough."""
+    body = text.removeprefix("0x").replace("-", "").rstrip("=")
+    if "-" in text and _UUID.fullmatch(text):
+        return re.search(r"(.)\1{11}", body) is not None
+    if _UUID.fullmatch(body):
+        body = body[:12] + body[13:16] + body[17:]  # without its version and variant
+    return len(body) >= 6 and len(set(body if len(body) < 16 else body[:-4])) == 1

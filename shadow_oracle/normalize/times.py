@@ -4,15 +4,17 @@ No format is given, so a text can mean several instants: 03/04 is in March or in
 All are kept, and two sides agree if any of theirs do. A text that can mean none, such as a 25th month, is invalid.
 """
 
+import calendar
 import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from shadow_oracle.model.clock import Clock
 from shadow_oracle.model.readings import NOW, SECONDS
 
-DAY, YEAR = 86400, 365 * 86400
+DAY, MONTH, YEAR = 86400, 30 * 86400, 365 * 86400
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _ZONES = {
@@ -41,7 +43,7 @@ _ZONES = {
 # Seconds down to billionths of them. Four, six and eight digits are a year, a time and a date.
 _EPOCH = re.compile(r"(?:(\d{10})(?:\d{3}){0,3}|(-?\d{1,3}|\d{5}|\d{7}|\d{9}))(?:\.\d+)?")
 _TIME = re.compile(r"(?<!\d)(\d\d?):(\d\d?)(?::(\d\d?))?(?!\d)(?:\.\d+|[,:](?:\d{3})+)?(?:\s?([AaPp])[Mm]\b)?")
-_OFFSET = re.compile(r"^\s?(?:UTC|GMT)?([+-])(\d\d):?(\d\d)?(?!\d)")
+_OFFSET = re.compile(r"(?:^\s?|(?<=\d{4}) )(?:UTC|GMT)?([+-])(\d\d):?(\d\d)?(?!\d)")
 _JUST_BEFORE = 2  # seconds by which a cached or rounded clock may miss the cell
 _FIRST_DAY = date(1970, 1, 1).toordinal()
 
@@ -81,9 +83,11 @@ def distances(instant: Instant, clock: Clock) -> list[Distance]:
     """The first counts from the cell itself. A time from the life of a shared service before it may also be `now`."""
 
     def since(start: float, zone: int) -> Distance:
-        if instant.step == YEAR:
-            years = [_year_of(instant.seconds) - _year_of(moment + zone) for moment in (clock.ended, start)]
-            return Distance(years[0] * YEAR, years[1] * YEAR)
+        if instant.step >= MONTH:
+            count = _year_of if instant.step == YEAR else _month_of
+            return Distance(
+                *((count(instant.seconds) - count(at + zone)) * instant.step for at in (clock.ended, start))
+            )
         least, most = (instant.seconds - (at + zone) // instant.step * instant.step for at in (clock.ended, start))
         return Distance(least, most)
 
@@ -98,17 +102,47 @@ def _year_of(seconds: float) -> int:
     return datetime.fromtimestamp(seconds, UTC).year
 
 
+def _month_of(seconds: float) -> int:
+    moment = datetime.fromtimestamp(seconds, UTC)
+    return moment.year * 12 + moment.month
+
+
+def in_whole_months(instant: Instant, clock: Clock) -> Distance | None:
+    """A month from today is 28 to 31 days away. It counts as 30 of them, and twelve months count as a year."""
+    if not instant.has_date or instant.step >= MONTH:
+        return None
+    zone = clock.utc_offset if instant.zone is None else instant.zone
+    for now in (clock.started + zone, clock.ended + zone):
+        today = datetime.fromtimestamp(now, UTC)
+        nearest = round((instant.seconds - now) / (YEAR / 12))
+        year, month = divmod(today.year * 12 + today.month - 1 + nearest, 12)
+        if not nearest or not 1 <= year <= 9999:
+            continue
+        # From the 31st, some programs stop at the end of a shorter month, and others run over it.
+        for day in (min(today.day, calendar.monthrange(year, month + 1)[1]), today.day):
+            due = calendar.timegm((year, month + 1, day, today.hour, today.minute, today.second))
+            if due // instant.step * instant.step == instant.seconds:
+                seconds = nearest // 12 * YEAR if nearest % 12 == 0 else nearest * MONTH
+                return Distance(seconds, seconds)
+    return None
+
+
 def instants(text: str, now: float) -> list[Instant]:
     """All that the text can mean. `now` supplies the year or the day that it leaves out."""
     if re.fullmatch(r"\d{4}", text):
         return [Instant(day * DAY, YEAR, None) for day in _days([(int(text), 7, 1)])]
     if epoch := _EPOCH.fullmatch(text):
         return [Instant(int(epoch[1] or epoch[2]), 1)]
+    if re.fullmatch(r"\d\.\d+[eE]\+0?9", text):
+        return [Instant(int(float(text)), 1)]
+    if re.fullmatch(r"\d{4}-\d\d|[A-Za-z]{3,9},? \d{4}", text):
+        return [instant._replace(step=MONTH) for instant in instants(f"{text}-15", now)]
+    text = re.sub(r"^(\d{4}):(\d\d):", r"\1-\2-", unquote(text))
     zone = next((int(hours * 3600) for hours, names in _ZONES.items() if set(names) & set(_capitals(text))), None)
     if time := _TIME.search(text):
         after = text[time.end() :]
-        if offset := _OFFSET.match(after):
-            zone, after = _seconds_east(offset), after[offset.end() :]
+        if offset := _OFFSET.search(after):
+            zone, after = _seconds_east(offset), after[: offset.start()] + after[offset.end() :]
         fields, rest = [int(field) for field in time.groups()[:3] if field], f"{text[: time.start()]} {after}"
         if time[4]:
             fields[0] = fields[0] % 12 + (12 if time[4] in "Pp" else 0) if 1 <= fields[0] <= 12 else 24
