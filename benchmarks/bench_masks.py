@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import yaml
-from harness import SHADOW, Bench, program
+from harness import SHADOW, Bench, Goal, program
 
 PROGRAMS = yaml.safe_load((Path(__file__).parent / "noisy_programs.yaml").read_text())
 REPLAYS = int(os.environ.get("MASKS_REPLAYS", "200"))
@@ -78,9 +78,9 @@ def plant_regressions(bench: Bench, variables: Mapping[str, str]) -> None:
         missed += [f"{name}: {label}" for name, (label, _) in turn.items() if verdicts.get(name) != "FAIL"]
         if unplanted := next(bench.folder.glob("unplanted-*"), None):
             raise SystemExit(f"a substitution matched nothing: {unplanted.name}")
-    share = 1 - len(missed) / total
-    limit = f"[at least 95%: {'met' if share >= 0.95 else 'NOT MET'}]"
-    print(f"masks, regressions caught in {len(PROGRAMS)} programs: {total - len(missed)} of {total}  {limit}")
+    caught = total - len(missed)
+    title = f"masks, regressions caught in {len(PROGRAMS)} programs"
+    bench.figure(title, 100 * caught / total, "%", f"({caught} of {total})", Goal(95, more_is_better=True))
     print("".join(f"  missed in {each}\n" for each in missed), end="", flush=True)
 
 
@@ -96,14 +96,14 @@ def replay_golden(bench: Bench, variables: Mapping[str, str]) -> None:
         return not_passing(bench, "./golden", f"shifted-{number}", **clock)
 
     for title, replay, count, at_once in (
-        ("as it is", plain, REPLAYS - REPLAYS // 4 * 2, 1),
+        ("of the golden", plain, REPLAYS - REPLAYS // 4 * 2, 1),
         ("under a shifted clock", shifted, REPLAYS // 4, 1),
         ("under load", loaded, REPLAYS // 4, AT_ONCE),
     ):
         with ThreadPoolExecutor(at_once) as pool:
             alarms = Counter(name for verdicts in pool.map(replay, range(count)) for name in verdicts)
-        limit = f"[none: NOT MET, in {dict(alarms)}]" if alarms else "[none: met]"
-        print(f"masks, false alarms in {count} replays of the golden {title}: {alarms.total()}  {limit}", flush=True)
+        where = f"in {', '.join(alarms)}" if alarms else ""
+        bench.figure(f"masks, false alarms in {count} replays {title}", alarms.total(), "", where, Goal(0))
 
 
 def run(bench: Bench) -> None:

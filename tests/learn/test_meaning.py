@@ -210,6 +210,17 @@ CASES = {
         lambda w, tags=tags: "&".join(w.mixed(["a=1", "b=2", tags])) for tags in ("t=x&t=y", "t=y&t=x")
     ),
     "a printed set": tuple(lambda w, names=names: f"{{{str(w.mixed(names))[1:-1]}}}" for names in ("abc", "abd")),
+    "words in a sentence": tuple(
+        lambda w, names=names: f"has {' '.join(w.mixed(names.split()))} today"
+        for names in ("red green blue", "red green grey")
+    ),
+    "a due date": (lambda w: w.at("due %Y-%m-%d", days=14), lambda w: w.at("due %Y-%m-%d", days=13)),
+    "a month": (lambda w: w.at("for %B %Y"), lambda w: w.at("for %B %Y", days=-40)),
+    "a time in a URL": tuple(lambda w, days=days: w.at("?at=%Y-%m-%dT%H%%3A%M%%3A%SZ", days=days) for days in (0, 1)),
+    "a spinner": tuple(lambda w, end=end: "Wait " + "|\b/\b" * w.randint(1, 9) + end for end in ("ok", "no")),
+    "a session in base64": tuple(
+        lambda w, role=role: f"s={token(w, role).split('.')[1]}; Secure" for role in ("user", "admin")
+    ),
     "XML": (feed, lambda w: feed(w, price=4), lambda w: feed(w, order=("items", "head"))),
     "a progress bar": (bar, lambda w: bar(w, total=39), lambda w: bar(w, aside="\rERROR: disk")),
     "lines that end in a carriage return": tuple(

@@ -308,8 +308,7 @@ def test_noise_passes_and_the_change_beside_it_fails(name):
         (lambda w: w.choice(["orange", "banana", "cherry", "tomato", "papaya", "almond"]), "not made of typed"),
         (lambda w: f"took {w.choice([str(w.pid), 'error'])}", "not made of typed tokens"),
         (lambda w: "." * w.randint(3, 9), "not made of typed tokens"),
-        (lambda w: " ".join(w.mixed(["red", "green", "blue"])), "not made of typed tokens"),
-        (lambda w: " ".join(w.mixed("1234")), "values change places within a line"),
+        (lambda w: "in {}, out {}, lost {}".format(*w.mixed("234")), "values change places within a line"),
         (
             lambda w: "".join(f"task {a} on {b}\n" for a, b in zip(w.mixed("2345"), w.mixed("6789"), strict=True)),
             "paired up differently",
@@ -332,7 +331,7 @@ def test_what_no_narrow_rule_steadies_is_refused_with_its_cause(program, cause):
 
 
 def test_what_only_looks_like_noise_gets_no_rule():
-    text = "2020-01-01 12:00:00 id 123e4567-e89b-42d3-a456-426614174000 timeout 30s, every 1ms, on 2031-10-25\n"
+    text = "2020-01-01 12:00:00 id 123e4567-e89b-42d3-a456-426614174000 timeout 30s, every 1ms, on 2031-11-02\n"
     assert learned(lambda _: text) == []
 
 
