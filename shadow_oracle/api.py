@@ -76,6 +76,8 @@ def replay(
     allow_harness_skew: bool = False,
     refuse_extra_candidate: bool = False,
     refuse_stale_entries: bool = False,
+    coverage: bool = False,
+    refuse_unreached: bool = False,
     refuse_hollow: bool = False,
 ) -> Report:
     """As `shadow replay`. The report is returned, and also written to `out`."""
@@ -86,6 +88,7 @@ def replay(
     command = ("replay", *(word for flag, value in given.items() if value for word in (flag, value)))
     flags = (allow_harness_skew, refuse_extra_candidate, refuse_stale_entries)
     options = JudgeOptions(selection, *flags, command=command, refuse_hollow=refuse_hollow)
+    options = options._replace(coverage=coverage or refuse_unreached, refuse_unreached=refuse_unreached)
     with report_directory(folder):
         report = replaying.replay(load_product(_text(data), _text(product_root)), old, new, folder, options, jobs)
         files.write(report, folder, masks(report, folder, _text(data)), outputs(report, folder))

@@ -61,3 +61,8 @@ def which(command: str, path: str | None = None) -> str | None:
 
     found = shutil.which(command, path=path)
     return found and os.path.abspath(found)
+
+
+def is_below(path: str, folder: str) -> bool:
+    """Or is that folder. Only the two texts are looked at."""
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)

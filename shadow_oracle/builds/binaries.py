@@ -1,9 +1,10 @@
-"""From what the user typed to the binary under test: a name under `binaries`, else a path, else a command."""
+"""From what the user typed to the binary: a name under `binaries`, a revision, a URL, a path or a command."""
 
 import os
 import re
 
 from shadow_oracle.builds import typed_commands
+from shadow_oracle.builds.folders import own_folders
 from shadow_oracle.builds.variables import host_triple, variables
 from shadow_oracle.config.digests import file_sha256, listing_sha256, path_sha256
 from shadow_oracle.config.nodes import shown_path
@@ -17,7 +18,30 @@ _SCRIPT_SUFFIXES = (".py", ".pyz", ".js", ".mjs", ".cjs", ".ts", ".jar", ".rb", 
 _MODULE_PATHS = ("PYTHONPATH", "NODE_PATH", "PERL5LIB", "RUBYLIB", "GEM_PATH", "CLASSPATH")
 
 
-def resolve_binary(settings: Settings, given: str) -> Binary:
+def resolve_binary(settings: Settings, given: str, program: str | None = None) -> Binary:
+    """`program` chooses among those that a revision builds, if it has no `build` and there are several."""
+    meant = meaning_of(settings, given)
+    is_a_file = meant in settings.binaries or os.path.isfile(meant)
+    if re.match(r"(?i)https?://", meant) and not is_a_file:
+        from shadow_oracle.builds import urls
+
+        return urls.resolve(meant)
+    if meant.startswith("git:") and not is_a_file:
+        from shadow_oracle.builds import revisions
+
+        binary = revisions.resolve(settings, meant, program)._replace(name=given)
+    else:
+        binary = _on_disk(settings, given)
+    return binary._replace(folders=own_folders(binary))
+
+
+def meaning_of(settings: Settings, given: str) -> str:
+    """A name under `binaries` may stand for a revision or a URL."""
+    written = settings.config.get("binaries", {}).get(given)
+    return written if isinstance(written, str) and re.match(r"git:|(?i:https?://)", written) else given
+
+
+def _on_disk(settings: Settings, given: str) -> Binary:
     named = settings.binaries
     if given in named:
         try:

@@ -11,6 +11,7 @@ from shadow_oracle import __version__
 from shadow_oracle.cli import console
 from shadow_oracle.cli.options import Parser, add_locations
 from shadow_oracle.cli.table import BY_NAME, COMMANDS, EVERYDAY_TASKS
+from shadow_oracle.model import notices
 from shadow_oracle.model.errors import ShadowError, listing, suggest
 
 _ERROR = 3
@@ -80,6 +81,7 @@ def _clear_earlier_result(parser: Parser, words: Sequence[str]) -> None:
 
 def main(argv: Sequence[str]) -> int:
     console.prepare()
+    notices.listeners.add(console.complain)
     for number in (signal.SIGTERM, signal.SIGHUP):
         with suppress(ValueError):  # not the main thread
             if signal.getsignal(number) is signal.SIG_DFL:

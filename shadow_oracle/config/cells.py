@@ -35,7 +35,7 @@ from shadow_oracle.model import limits, placeholders
 from shadow_oracle.model.cell import NO_OPTIONS, Cell, CellInfo, CellOptions, Driver
 from shadow_oracle.model.errors import ShadowError, Where, suggest
 from shadow_oracle.model.rule import Rule
-from shadow_oracle.model.settings import Settings, typed_fields
+from shadow_oracle.model.settings import IMPLIED_SERVICE, Settings, typed_fields
 
 EXPECT = Record(
     {
@@ -216,7 +216,8 @@ class CellReader:
             if "files" in definition
             else ()
         )
-        service = self.settings.services.get(self._service_name(definition, driver) or "")
+        name = self._service_name(definition, driver)
+        service = None if name is None else self.settings.services.get(name, IMPLIED_SERVICE)
         declared = [*loading.variables, *service_variables(service)]
         pending = staging.check_placeholders(scope, [*declared, placeholders.GOLDEN])
         uses = (*staging.used_paths(definition, files, data, scope), *loading.uses)
@@ -270,7 +271,8 @@ class CellReader:
         if name is None and (driver.needs_service or "mutation" in definition):
             under_test = services.keys() - {helper for service in services.values() for helper in service.helpers}
             name = under_test.pop() if len(under_test) == 1 else "default"
-        if name is not None and name not in services:
+        is_implied = name == IMPLIED_SERVICE.name and driver.needs_service and not (services or driver.boots_service)
+        if name is not None and name not in services and not is_implied:
             fix = suggest(name, services) or "; describe how to start it under `services` in oracle.yaml"
             raise definition.error("service", f'there is no service "{name}"{fix}')
         return name

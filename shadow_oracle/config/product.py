@@ -9,6 +9,7 @@ from shadow_oracle.config.registers import load_register
 from shadow_oracle.config.rules import load_rules
 from shadow_oracle.config.settings import load_settings
 from shadow_oracle.model.cell import Product
+from shadow_oracle.model.settings import IMPLIED_SERVICE
 
 
 @shell_lines.checked()
@@ -23,5 +24,7 @@ def load_product(data: str | None, root: str | None) -> Product:
     finally:
         if collecting:
             gc.enable()
+    if not settings.services and any(cell.service for cell in cells):
+        settings = settings._replace(services={IMPLIED_SERVICE.name: IMPLIED_SERVICE})
     rules = load_rules(settings.data, cells)
     return Product(settings, cells, rules, load_register(settings))

@@ -1,12 +1,14 @@
 """`oracle.yaml`: the product's binaries, environment and services."""
 
 import os
+import re
 
 from shadow_oracle.config import locate, nodes, staging
 from shadow_oracle.config.helpers import with_helpers
-from shadow_oracle.config.schema import Either, ListOf, MapOf, Name, Record, Scope, Shell, Text, Unread
+from shadow_oracle.config.schema import Either, Fields, ListOf, MapOf, Name, Record, Scope, Shell, Text, Unread
 from shadow_oracle.config.services import SERVICE, load_service
-from shadow_oracle.model.settings import BinarySpec, Settings, typed_fields
+from shadow_oracle.model import exactjson
+from shadow_oracle.model.settings import BinarySpec, BuildSpec, Settings, typed_fields
 
 BINARY = Record(
     {
@@ -19,6 +21,16 @@ BINARY = Record(
         "argv0": Name("The name that it sees itself run under."),
     },
     one_of=("command", "url"),
+)
+BUILD = Record(
+    {
+        "run": Shell("Builds it. It runs in `{{src}}`, a fresh checkout, and may write to `{{out}}`."),
+        "command": ListOf(Name(), "The program, and arguments that always come first.", single=True, least=1),
+        "env": staging.ENV,
+        "argv0": BINARY.fields["argv0"],
+    },
+    "How a revision (git:REV or git:.) becomes a binary.",
+    required=("command",),
 )
 PLUGIN = Record(
     {
@@ -40,6 +52,8 @@ MUTANT = Record(
 ORACLE = Record(
     {
         "binaries": MapOf(Either(BINARY, Name()), "Binaries by name."),
+        "build": BUILD,
+        "ignore_unreached": ListOf(Name(), "Globs for files whose changed lines `--coverage` leaves out.", single=True),
         "env": staging.ENV,
         "pass_env": ListOf(Name(), "Variables that cells inherit, as they do PATH.", single=True),
         "secrets": ListOf(Name(), "Inherited variables whose values are never stored or shown.", single=True),
@@ -76,6 +90,16 @@ def load_settings(data: str | None, root: str | None) -> Settings:
         name: BinarySpec([spec]) if isinstance(spec, str) else BinarySpec(**spec)
         for name, spec in config.get("binaries", {}).items()
     }
-    return Settings(
-        data, root, config, **typed_fields(Settings, {**config, "services": services, "binaries": binaries})
-    )
+    typed = {
+        "services": services,
+        "binaries": binaries,
+        "build": _build(config["build"]) if "build" in config else None,
+    }
+    return Settings(data, root, config, **typed_fields(Settings, {**config, **typed}))
+
+
+def _build(written: Fields) -> BuildSpec:
+    for key, value in written.items():
+        if any(re.search(r"\{\{root\}\}(?!/[\w.-]*\w)", text) for text in exactjson.texts(value)):
+            raise written.error(key, "build: {{root}} is the working tree, whichever revision is built; use {{src}}")
+    return BuildSpec(**written)

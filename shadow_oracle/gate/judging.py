@@ -29,6 +29,8 @@ class JudgeOptions(NamedTuple):
     refuse_stale: bool = False
     tool_is_pinned: bool = False
     command: tuple[str, ...] = ()
+    coverage: bool = False
+    refuse_unreached: bool = False
     refuse_hollow: bool = False
 
 

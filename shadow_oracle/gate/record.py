@@ -63,6 +63,7 @@ class RecordOptions(NamedTuple):
     as_candidate: bool = False  # `expect` binds only a golden
     progress: Progress | None = None
     is_disposable: bool = False  # one side of one replay, which the next replaces
+    reuses_outcomes: bool = False  # those that are kept with the build of a revision
 
 
 def selected_cells(product: Product, selection: Selection) -> list[Cell]:
@@ -107,12 +108,14 @@ def record(
         writer.is_disposable = options.is_disposable
         earlier = open_recording(out, to_mend=True) if options.update else None
         doubts = _check_update(earlier, Identity(binary.name, binary.sha256, code)) if earlier else ()
+        binary = masked_like(earlier, binary)
         if earlier is not None and options.selection.as_json() is None:
             cells = [cell for cell in cells if _is_missing(earlier, cell, digests, layouts)]
         rows, silent_here = _run(product, binary, cells, options, writer, digests)
         result = _summary(product, binary, out, [rows[cell.id] for cell in cells], options.as_candidate)
         silent = sorted(silent_here) if len(cells) == len(product.cells) else []
         result = result._replace(warnings=(*result.warnings, *remarks.silent_probe_warnings(silent), *doubts))
+        result = result._replace(warnings=(*binary.notes, *result.warnings))
         if cells and not result.recorded and not options.is_disposable and _holds_captures(out):
             kept = f"No cell could be recorded, so the recording in {out} was left as it was."
             return result._replace(warnings=(*result.warnings, kept))
@@ -136,6 +139,8 @@ def record(
             "code": code._asdict(),
             "observations": _oldest_observations(earlier, len(cells) < len(rows)),
             **_pin(binary, earlier),
+            **_commit(binary),
+            "masks_own_folders": binary.folders is not None,
             **{key: step[key] for key in ("harness_rev", "tool_digest", "host_triple", "at")},
             "rules": own_rule_ids(product),
             **({"silent_probes": silent} if silent else {}),
@@ -148,6 +153,17 @@ def record(
             rows |= make_shareable(product, writer, unsearched, options.jobs)
         writer.finish(meta, corpus.values(), rows, earlier, ran)
     return result
+
+
+def masked_like(golden: Recording | None, binary: Binary) -> Binary:
+    """A golden that holds its own folders as they were printed can be compared only with a side that does too."""
+    if golden is None or golden.meta.get("masks_own_folders"):
+        return binary
+    return binary._replace(folders=None)
+
+
+def _commit(binary: Binary) -> dict[str, Json]:
+    return {"commit": binary.revision.commit} if binary.revision and not binary.revision.is_edited else {}
 
 
 def _pin(binary: Binary, earlier: Recording | None) -> dict[str, Json]:
@@ -208,7 +224,10 @@ def _run(
 
     rows: dict[str, Row] = {}
     probes: dict[_Probe, bool] = {}
-    with closing(run_cells(product, binary, cells, options.jobs, store)) as results:
+    run_them = run_cells
+    if options.reuses_outcomes and binary.revision is not None:
+        from shadow_oracle.gate.kept import run_or_reuse as run_them
+    with closing(run_them(product, binary, cells, options.jobs, store)) as results:
         for fields, readings in results:
             rows[fields[0]] = Row._make(fields)
             for probe, spoke in readings:

@@ -4,7 +4,6 @@ import os
 from collections.abc import Sequence
 
 from shadow_oracle.builds.binaries import resolve_binary
-from shadow_oracle.builds.identity import are_one_binary
 from shadow_oracle.compare import reconcile, skew
 from shadow_oracle.compare.standing import Standing, premise_cells
 from shadow_oracle.config.inputs import InputDigests
@@ -13,10 +12,9 @@ from shadow_oracle.gate import containers, golden_binary, trust
 from shadow_oracle.gate.checkout import Layouts
 from shadow_oracle.gate.inputs import shown_inputs
 from shadow_oracle.gate.judging import JudgeOptions, judge_recordings, refuse_skew
-from shadow_oracle.gate.record import Progress, RecordOptions, record
+from shadow_oracle.gate.record import Progress, RecordOptions, masked_like, record
 from shadow_oracle.model.cell import Binary, Cell, Product
 from shadow_oracle.model.errors import ShadowError, listing
-from shadow_oracle.model.placeholders import PLACEHOLDER
 from shadow_oracle.model.verdict import Report
 from shadow_oracle.store.opening import open_recording
 from shadow_oracle.store.recording import Recording, is_recording, recordings_in
@@ -60,11 +58,16 @@ def replay(
     options = options._replace(tool_is_pinned=trust.check_tool(product.settings))
     if old is not None:
         trust.check_golden(product.settings, old)
-    if isinstance(old, Binary) and isinstance(new, Binary):
-        refuse_one_server(product, cells, old, new)
+    if options.coverage:
+        from shadow_oracle.gate import coverage
+
+        coverage.check_measurable(new, _commit_of(old), options.refuse_unreached)
     recorded = [side for side in (old, new) if isinstance(side, Recording)]
     warnings = tuple(filter(None, (_skew_from_today(product, side, cells, options) for side in recorded)))
     warnings += trust.tool_skew(product.settings, options)
+    warnings += tuple(dict.fromkeys(note for side in (old, new) if isinstance(side, Binary) for note in side.notes))
+    if isinstance(old, Binary) and isinstance(new, Binary):
+        warnings += refuse_one_server(product, cells, old, new)
 
     def recording(side: Recording | Binary, name: str, wanted: Sequence[Cell]) -> Recording:
         if isinstance(side, Recording):
@@ -75,7 +78,7 @@ def replay(
                 f"recording the {name} would replace {path}, which is the other side; choose another --out"
             )
         chosen = RecordOptions(options.selection, jobs, force=True, progress=progress, is_disposable=True)
-        record(product, side, path, chosen, wanted)
+        record(product, side, path, chosen._replace(reuses_outcomes=name == "golden"), wanted)
         return open_recording(path)
 
     # A filter must not change a verdict, so the cells that an entry's premise tests run too.
@@ -83,6 +86,7 @@ def replay(
     for_candidate = [cell for cell in product.cells if cell.id in selected or cell.id in premised]
     if isinstance(new, Binary):
         new = golden_binary.against(new, old, product.settings, for_candidate)
+        new = masked_like(old if isinstance(old, Recording) else None, new)
     golden_recording = None if old is None else recording(old, "golden", cells)
     candidate_recording = recording(new, "candidate", for_candidate)
     inputs = shown_inputs(product, candidate_recording.meta)
@@ -91,20 +95,24 @@ def replay(
     )
     if isinstance(old, Binary) and old == new:
         report = report._replace(same_binary=True)
+    if options.coverage and isinstance(new, Binary):
+        report = coverage.with_coverage(report, product, new, _commit_of(old), options.refuse_unreached, jobs, progress)
     return containers.with_advice(report, product, recorded)
 
 
-def refuse_one_server(product: Product, cells: Sequence[Cell], golden: Binary, candidate: Binary) -> None:
-    """Two binaries would be said to agree, though neither had run."""
-    for name in {cell.service for cell in cells if cell.service is not None}:
-        url = product.settings.services[name].url
-        variables = [found[1].removeprefix("env.") for found in PLACEHOLDER.finditer(url or "")]
-        is_one = all(golden.env.get(variable) == candidate.env.get(variable) for variable in variables)
-        if url and is_one and not are_one_binary(golden, candidate):
-            raise ShadowError(
-                f"the service {name} is at {url} for both binaries, so it would be compared with itself; take its "
-                "address from each binary's env with {{env.NAME}}, or record the golden before the server changes"
-            )
+def refuse_one_server(product: Product, cells: Sequence[Cell], golden: Binary, candidate: Binary) -> tuple[str, ...]:
+    """Refuses a server that would be compared with itself. Gives a warning for one that may be."""
+    if not (golden.url or candidate.url or any(service.url for service in product.settings.services.values())):
+        return ()
+    from shadow_oracle.gate import remote
+
+    return tuple(remote.check_two_servers(product, cells, golden, candidate))
+
+
+def _commit_of(side: Recording | Binary | None) -> str | None:
+    if isinstance(side, Recording):
+        return side.meta.get("commit")
+    return side.revision.commit if side and side.revision and not side.revision.is_edited else None
 
 
 def _skew_from_today(product: Product, side: Recording, cells: Sequence[Cell], options: JudgeOptions) -> str | None:

@@ -21,6 +21,36 @@ def run_cells(
     """Yields `then(cell, outcome)` for each cell, as they finish. `then` runs in the worker, so its work is parallel
     too and only its result is pickled. Captures are raw, with secrets already taken out."""
     _check_environment(cells)
+    if binary.url is not None:
+        return _run_at_url(product, binary, cells, jobs, then)
+    for cell in cells:
+        if cell.service is not None and product.settings.services[cell.service].is_implied:
+            raise cell.where.error(
+                f'there is no service "{cell.service}"; describe how to start it under `services` in oracle.yaml, or '
+                "give the URL of one that is running in place of the binary"
+            )
+    return _run(product, binary, cells, jobs, then)
+
+
+def _run_at_url(
+    product: Product, binary: Binary, cells: Sequence[Cell], jobs: int | None, then: Callable[[Cell, Outcome], Result]
+) -> Generator[Result, None, None]:
+    from shadow_oracle.gate import remote
+
+    runnable = {}
+    for cell in cells:
+        if why := remote.why_not_at_url(product.settings, cell):
+            yield then(cell, Outcome(cell.id, "SKIP", "unmet-precondition", f"it cannot be run against a URL: {why}"))
+        else:
+            runnable[cell.id] = cell
+    if runnable:
+        product, moved = remote.at_url(product, list(runnable.values()), str(binary.url))
+        yield from _run(product, binary, moved, jobs, lambda cell, outcome: then(runnable[cell.id], outcome))
+
+
+def _run(
+    product: Product, binary: Binary, cells: Sequence[Cell], jobs: int | None, then: Callable[[Cell, Outcome], Result]
+) -> Generator[Result, None, None]:
     jobs = jobs or pool.usable_cores()
     wanted = {cell.id for cell in cells}
     units = _units(product, cells, wanted, jobs)

@@ -116,6 +116,18 @@ class Product(NamedTuple):
     register: Register
 
 
+class Revision(NamedTuple):
+    """The build of a binary that was given as `git:REV` or `git:.`."""
+
+    given: str
+    commit: str | None
+    is_edited: bool  # the working tree differs from that commit
+    build: str  # its folder in the cache
+    src: str
+    out: str
+    program: str | None = None  # the one that was asked for, where a proposed recipe may build several
+
+
 class Binary(NamedTuple):
     name: str  # as reports show it
     command: tuple[str, ...]  # the first word is an absolute path
@@ -127,3 +139,7 @@ class Binary(NamedTuple):
     download_sha256: str | None = None  # of the pinned download that it came from
     code: Code | None = None  # where whatever made it knows that; otherwise `builds.identity` finds it
     golden: "Binary | None" = None  # what `{{golden}}` runs while this is under test. Default: this itself
+    revision: Revision | None = None
+    url: str | None = None  # of a server that is running already; there is then no command
+    folders: Mapping[str, str] | None = {}  # its own: path -> "install" or "source". None if they are not to be masked
+    notes: tuple[str, ...] = ()  # what a report should say of how it was built

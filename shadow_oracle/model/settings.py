@@ -81,6 +81,11 @@ class ServiceSpec(NamedTuple):
     stop_signal: str = "TERM"
     stop_secs: float = 5.0
     helpers: tuple[str, ...] = ()  # what `with` names, and what that needs in turn, in the order in which they boot
+    is_implied: bool = False
+
+
+# For cells that send requests when `oracle.yaml` describes no service. Only a side that is a URL can answer them.
+IMPLIED_SERVICE = ServiceSpec("default", {}, is_implied=True)
 
 
 class BinarySpec(NamedTuple):
@@ -92,6 +97,15 @@ class BinarySpec(NamedTuple):
     version: str | None = None
     env: Mapping[str, str] = {}
     pin: Sequence[str] = ()
+    argv0: str | None = None
+
+
+class BuildSpec(NamedTuple):
+    """How a revision becomes a binary."""
+
+    command: Sequence[str]
+    run: str | None = None
+    env: Mapping[str, str] = {}
     argv0: str | None = None
 
 
@@ -111,6 +125,8 @@ class Settings(NamedTuple):
     changelog: str | None = None
     trusted_keys: Sequence[str] | None = None
     generate_cells: str | None = None
+    build: BuildSpec | None = None
+    ignore_unreached: Sequence[str] = ()
 
     def placed(self, path: str) -> str:
         """With `{{root}}` and `{{data}}` filled in."""

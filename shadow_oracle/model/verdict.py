@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
+from shadow_oracle.model.coverage import Coverage
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.invocation import UNKNOWN, Invocation
 from shadow_oracle.model.text import fingerprint
@@ -155,6 +156,7 @@ class Report(NamedTuple):
     command: tuple[str, ...] = ()  # the arguments to `shadow` that repeat this run, filters aside
     same_binary: bool = False  # only where that is sure
     hollow: tuple[str, ...] = ()  # the cells in which the golden only refused, with no `expect.status` to say so
+    coverage: Coverage | None = None
 
     @property
     def exit_code(self) -> int:

@@ -14,7 +14,7 @@ from functools import cache, cached_property, partial
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from shadow_oracle.model import exactjson, readings
+from shadow_oracle.model import addresses, exactjson, readings
 from shadow_oracle.model.exactjson import Json, dumps, is_number, type_name
 from shadow_oracle.model.numbers import rewrite_numbers
 from shadow_oracle.model.patterns import compiled, target
@@ -160,7 +160,10 @@ class Mask(Action):
     def spans(self, text: str, regex: re.Pattern[str]) -> list[tuple[int, int]]:
         if self.generated is None or self.regex is not None:
             return super().spans(text, regex)
-        return generated_values.path_spans(text, self.generated, str(self.rule.draw))
+        if self.rule.draw == addresses.KIND:
+            return addresses.spans(text, self.generated)
+        spans = generated_values.path_spans(text, self.generated, str(self.rule.draw))
+        return generated_values.innermost(text, spans, str(self.rule.draw), self.shared.generated)
 
     def replacement(self, text: str) -> str | None:
         mask = str(self.rule.argument)
@@ -168,6 +171,8 @@ class Mask(Action):
             return self.retainer.placeholder(text) or f"<{self.retainer.label(text)}>"
         if self.generated is None:
             return mask
+        if self.rule.draw == addresses.KIND:
+            return addresses.mask_of(text, self.shared.kinds)
         return (
             generated_values.path_mask(mask, text)
             if self.regex is None

@@ -37,6 +37,17 @@ def path_spans(text: str, paths: list[str], kind: str) -> list[tuple[int, int]]:
     return [span for index, span in enumerate(spans) if index == 0 or span[0] >= spans[index - 1][1]]
 
 
+def innermost(
+    text: str, spans: list[tuple[int, int]], kind: str, spellings: Mapping[str, list[str]]
+) -> list[tuple[int, int]]:
+    """A side's own folder may hold the data directory or the product root, which then keep their own masks."""
+    if kind not in ("install", "source"):
+        return spans
+    others = (path_spans(text, spellings.get(other, []), other) for other in ("source", "data", "root"))
+    ends = dict(sorted(span for found in others for span in found))
+    return [(start, end) for start, end in spans if ends.get(start, 0) <= end]
+
+
 def named_mask(mask: str, kind: str) -> str:
     """A named port keeps its name, so that giving out one for another still shows."""
     name = kind.partition(":")[2].strip("()")

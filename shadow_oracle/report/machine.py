@@ -44,6 +44,9 @@ def report_json(report: Report) -> Iterator[str]:
         "warnings": list(warnings(report)),
         "hollow": report.hollow,
     }
+    if report.coverage is not None and report.coverage.changed is not None:
+        head["unreached"] = [{"path": path, "lines": lines} for path, lines in report.coverage.unreached.items()]
+        head["unmeasured"] = report.coverage.unmeasured
     yield "{\n" + "".join(f'  "{name}": {dumps(value)},\n' for name, value in head.items())
     yield '  "groups": [' + ",".join(f"\n    {_group(group)}" for group in report.groups) + '\n  ],\n  "cells": ['
     for number, (passed, batch) in enumerate(batches(report)):

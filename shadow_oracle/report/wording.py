@@ -11,6 +11,7 @@ from shadow_oracle.model.invocation import Invocation
 from shadow_oracle.model.observations import declared
 from shadow_oracle.model.placeholders import shell_word
 from shadow_oracle.model.verdict import CellResult, Difference, Group, Report, Side, as_shown
+from shadow_oracle.report import coverage
 
 _SIGNS = {"\n": "⏎", "\r": "␍", "\t": "⇥"}
 
@@ -182,6 +183,8 @@ def warnings(report: Report) -> Iterator[str]:
         yield visible(f"extra.candidate, not in the golden: {', '.join(report.extra[:20])}{more}.")
     yield from (visible(f'The rule "{rule}" never fired.') for rule in report.unused_rules)
     yield from map(visible, report.warnings)
+    if report.coverage is not None:
+        yield from map(visible, coverage.sentences(report.coverage))
 
 
 def decided_by(entry: Json) -> str:

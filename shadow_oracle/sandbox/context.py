@@ -113,9 +113,10 @@ class Context:
         if name in ("data", "root"):
             path: str = getattr(self.settings, name)
             # Masked only once it is handed out: the product root may be as common a text as /tmp.
-            if path != "/":
-                site.generated_values.setdefault(path, name)
-                site.generated_values.setdefault(os.path.realpath(path), name)
+            for spelling in (path, os.path.realpath(path)) if path != "/" else ():
+                # One side may lie in it. It is the same folder for both, though, and must get the same mask.
+                if site.generated_values.get(spelling) in (None, "install", "source"):
+                    site.generated_values[spelling] = name
             return path
         kind, _, rest = name.partition(".")
         if kind == "port":

@@ -57,7 +57,8 @@ class Scratch:
             os.chmod(self.path, 0o711)  # a server that root starts may drop to another user
         self.program, self.launcher = self._launchers(binary, self.path)
         self.witness = Witness(settings, binary, self.program, self.path)
-        self.generated_values = {self.path: "scratch"}
+        folders = {} if binary.folders is None else {**((binary.golden or binary).folders or {}), **binary.folders}
+        self.generated_values = {**folders, self.path: "scratch"}
         paths = [*binary.command, *binary.pinned_paths, self.program, self.launcher]
         self.golden_launchers = self.program, self.launcher
         if binary.golden is not None:

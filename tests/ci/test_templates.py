@@ -6,6 +6,7 @@ import subprocess
 import pytest
 import yaml
 
+from repositories import Repository
 from support import REPOSITORY, environment
 
 
@@ -46,3 +47,23 @@ def test_a_sharded_gate(project, jobs, built):
         shutil.rmtree(project.path / lost)
     assert job("gate") == 2
     assert project.classes("report")["n|0"] == ["missing.candidate"]
+
+
+def test_a_pull_request_is_judged_against_its_merge_base(project):
+    workflow = yaml.safe_load((REPOSITORY / "ci/github-pull-request.yml").read_text())
+    scripts = {step["name"]: step["run"] for step in workflow["jobs"]["gate"]["steps"] if "run" in step}
+    repo = Repository(project.path, {"command": ["python3", "{{src}}/tool.py"]})
+    repo.cells({"id": "a", "exec": {}})
+    repo.commit("start", tool_py="print(1)\n")
+    repo.git("branch", "work")
+    base = repo.commit("Go on without the pull request", tool_py="print(3)\n")
+    repo.git("checkout", "work")
+    culprit = repo.commit("Print <b>two</b> ```", tool_py="print(2)\nif not print:\n    exit()\n")
+    summary, output = repo.path.parent / "summary", repo.path.parent / "output"
+    env = {**workflow["env"], "SHADOW_CACHE": repo.cache, "GITHUB_STEP_SUMMARY": summary, "GITHUB_OUTPUT": output}
+    env["GOLDEN"] = env["GOLDEN"].replace("${{ github.event.pull_request.base.sha }}", base)
+    for step, code in (("Judge", 2), ("Find the commits", 0)):
+        assert subprocess.run(["bash", "-ec", scripts[step]], cwd=repo.path, env=environment(**env)).returncode == code
+    assert output.read_text() == "code=2\n"
+    for text in ("1⏎  ->  2⏎", "2 of 3 changed lines ran", f"\n    {culprit[:12]} Print <b>two</b> ```"):
+        assert text in summary.read_text()

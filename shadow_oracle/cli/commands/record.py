@@ -3,12 +3,15 @@ from argparse import Namespace
 from shadow_oracle.builds.binaries import resolve_binary
 from shadow_oracle.cli import committing, console, options
 from shadow_oracle.config.nodes import shown_path
-from shadow_oracle.gate.record import RecordOptions, default_destination, record
+from shadow_oracle.gate.record import RecordOptions, default_destination, masked_like, record
+from shadow_oracle.learn.sides import goldens
 from shadow_oracle.report.wording import plural, visible
 
 
 def configure(parser: options.Parser) -> None:
-    parser.add_argument("--bin", required=True, help="a name under `binaries`, a path, or a command on PATH")
+    parser.add_argument(
+        "--bin", required=True, help="a name under `binaries`, a path, a command on PATH, git:REV or a URL"
+    )
     parser.add_argument("--out", metavar="DIR", help="the recording (default: under <data>/golden/)")
     existing = parser.add_mutually_exclusive_group()
     existing.add_argument("--force", action="store_true", help="replace the recording that is there")
@@ -25,6 +28,9 @@ def run(args: Namespace) -> int:
     product = options.product(args)
     binary = resolve_binary(product.settings, args.bin)
     binary = binary._replace(version=args.bin_version or binary.version)
+    if args.as_candidate:
+        for golden in goldens(product):
+            binary = masked_like(golden, binary)
     chosen = RecordOptions(
         options.selection(args), args.jobs, args.force, args.update, args.repeat, args.as_candidate, console.progress()
     )

@@ -6,14 +6,23 @@ from shadow_oracle.gate.replay import replay
 
 
 def configure(parser: options.Parser) -> None:
-    parser.add_argument("--golden", metavar="G", help="a recording or a binary (default: the one in <data>/golden/)")
-    parser.add_argument("--candidate", metavar="C", required=True, help="a recording or a binary")
+    parser.add_argument(
+        "--golden", metavar="G", help="a recording, a binary, git:REV or a URL (default: the one in <data>/golden/)"
+    )
+    parser.add_argument("--candidate", metavar="C", required=True, help="the same, or git:. for the working tree")
+    parser.add_argument(
+        "--coverage", action="store_true", help="write lcov.info, and list changed lines that no cell ran"
+    )
+    parser.add_argument("--refuse-unreached", action="store_true", help="--coverage, and such a line is INCOMPLETE")
     verdicts.add_options(parser)
 
 
 def run(args: Namespace) -> int:
     with report_directory(args.out):
         chosen = verdicts.judge_options(args, "replay")
+        chosen = chosen._replace(
+            coverage=args.coverage or args.refuse_unreached, refuse_unreached=args.refuse_unreached
+        )
         product = options.product(args)
         report = replay(product, args.golden, args.candidate, args.out, chosen, args.jobs, console.progress())
         return verdicts.conclude(report, args)

@@ -5,8 +5,16 @@ rules:
   - {id: tmp, draw: tmp, in: "*", mask: <TMP>, optional: true}
   - {id: bin, draw: bin, in: "*", mask: <BIN>, optional: true}
   - {id: scratch, draw: scratch, in: "*", mask: <SCRATCH>, optional: true}
+  - {id: install, draw: install, in: "*", mask: <INSTALL>, optional: true}
+  - {id: source, draw: source, in: "*", mask: <SOURCE>, optional: true}
   - {id: data, draw: data, in: "*", mask: <DATA>, optional: true}
   - {id: root, draw: root, in: "*", mask: <ROOT>, optional: true}
+  - id: address
+    why: A URL side's own address becomes that of a service which the tool started, where it is the right one.
+    draw: address
+    in: "*"
+    mask: <HOST>
+    optional: true
   - id: port
     why: After a host, after a word that announces a port, or as the whole of a text.
     draw: port

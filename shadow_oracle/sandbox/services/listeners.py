@@ -23,6 +23,19 @@ def is_foreign(port: int, pids: Iterable[int]) -> bool:
         return False
 
 
+def socket_at(packed_address: bytes, port: int) -> str | None:
+    """Names the socket of this machine at which a connection to that address arrives, where the system says."""
+    everywhere = (bytes(16),)
+    choices = [(socket.AF_INET6, (packed_address,))]
+    if len(packed_address) == 4:
+        choices = [(socket.AF_INET, (packed_address + bytes(12),)), (socket.AF_INET, everywhere)]
+    with suppress(OSError):
+        for family, addresses in (*choices, (socket.AF_INET6, everywhere)):
+            if inodes := _listening(family, port, addresses):
+                return f"socket:[{min(inodes)}]"
+    return None
+
+
 def _holds(pid: int, sockets: set[str]) -> bool:
     with suppress(FileNotFoundError, ProcessLookupError):
         for fd in os.listdir(f"/proc/{pid}/fd"):

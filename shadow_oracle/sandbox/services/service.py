@@ -59,7 +59,10 @@ class Service:
         self._connections: list[Connection] = []
         is_secure = self.settings.url is not None and self._locate(self.settings.url)
         self._tls = self._tls_settings()
-        self.tls = self._tls if (is_secure if self.settings.tls is None else self.settings.tls is not False) else None
+        # A url's scheme decides, so that `tls` can give a CA for the one side that is at https.
+        if not self._usual_port or (isinstance(self.settings.tls, bool) and context.binary.url is None):
+            is_secure = self.settings.tls not in (None, False)
+        self.tls = self._tls if is_secure else None
 
     def _locate(self, url: str) -> bool:
         from urllib.parse import urlsplit
@@ -79,6 +82,11 @@ class Service:
         context.site.variables["port"] = str(self._remote_port)
         if parts.port:
             context.site.generated_values[str(parts.port)] = "port"
+        if context.binary.url is not None:
+            from shadow_oracle.model.addresses import spellings
+
+            is_started_with_tls = self.settings.tls not in (None, False) and "url" not in self.spec
+            context.site.generated_values.update(spellings(url, is_started_with_tls))
         return self._usual_port == 443
 
     def _tls_settings(self) -> Tls:

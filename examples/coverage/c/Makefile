@@ -1,0 +1,2 @@
+server: server.c
+	gcc -O2 -o $@ $<

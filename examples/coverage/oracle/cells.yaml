@@ -1,0 +1,2 @@
+cells:
+  - {id: read, http: {path: /}, expect: {status: 200}}

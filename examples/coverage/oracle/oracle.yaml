@@ -1,0 +1,2 @@
+services:
+  default: {args: ["{{port}}"]}

@@ -1,0 +1,3 @@
+build:
+  command: [python3, -m, sqlparse]
+  env: {PYTHONPATH: "{{src}}"}

@@ -1,0 +1,15 @@
+"""Which lines of the candidate its cells ran."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+
+class Coverage(NamedTuple):
+    counts: Mapping[str, Mapping[int, int]]  # path in the source -> each line of code -> how often it ran
+    changed: Mapping[str, tuple[int, ...]] | None = None  # the lines of code that changed; None without two revisions
+    unmeasured: tuple[str, ...] = ()  # files of code that changed, and of which nothing is known
+
+    @property
+    def unreached(self) -> dict[str, list[int]]:
+        missed = {path: [n for n in lines if not self.counts[path][n]] for path, lines in (self.changed or {}).items()}
+        return {path: lines for path, lines in missed.items() if lines}

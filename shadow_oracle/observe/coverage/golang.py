@@ -1,0 +1,63 @@
+"""Go, through `go build -cover` and `go tool covdata`."""
+
+import os
+import re
+from collections.abc import Mapping
+
+from shadow_oracle.disk import which
+from shadow_oracle.model.errors import ShadowError
+from shadow_oracle.model.text import encode
+from shadow_oracle.observe.coverage.tool import HOOKS, Counts, Tool, files_below, lines_of_code, output_of, text_of
+
+_HOOK_IMPORTS = ("os", "os/signal", "syscall", "time", "runtime/coverage")
+
+
+class Go(Tool):
+    suffixes = (".go",)
+    is_compiled = True
+    advice = "Go must be 1.20 or later, and a program that is not a revision must be built with `go build -cover`"
+
+    @staticmethod
+    def prepare_build(src: str, spare: str) -> dict[str, str]:
+        # On the line that is there already, so that no line's number changes.
+        imports = "".join(f'; import shadow{name.rpartition("/")[2]} "{name}"' for name in _HOOK_IMPORTS)
+        for path in files_below(src, ".go"):
+            if not os.path.islink(path) and re.search(r"(?m)^func main\(\)", text := text_of(path)):
+                hooked, is_main = re.subn(r"(?m)^package main\b", f"package main{imports}", text, count=1)
+                if is_main:
+                    with open(path, "wb") as file:
+                        file.write(encode(hooked + text_of(os.path.join(HOOKS, "stop.go.in"))))
+        return {"GOFLAGS": f"{os.environ.get('GOFLAGS', '')} -cover -covermode=atomic".strip()}
+
+    def variables(self, given: Mapping[str, str]) -> dict[str, str]:
+        return {"GOCOVERDIR": self.data}
+
+    def counts(self) -> Counts:
+        if not any(name.startswith("covcounters.") for name in os.listdir(self.data)):
+            return {}
+        if (go := which("go")) is None:
+            raise ShadowError("--coverage needs go on PATH to read what the product wrote")
+        output_of([go, "tool", "covdata", "textfmt", "-i=data", "-o=profile"], self.scratch)
+        blocks: dict[str, dict[int, int]] = {}
+        for name, first, last, statements, count in re.findall(
+            r"(?m)^(.+):(\d+)\.\d+,(\d+)\.\d+ (\d+) (\d+)$", text_of(os.path.join(self.scratch, "profile"))
+        ):
+            lines = blocks.setdefault(name, {})
+            for line in range(int(first), int(last) + 1) if int(statements) else ():
+                lines[line] = max(lines.get(line, 0), int(count))
+        counts, modules = {}, self._modules()
+        for name, lines in blocks.items():
+            places = (folder + name.removeprefix(module) for module, folder in modules if name.startswith(module + "/"))
+            if path := next(filter(os.path.isfile, (name, *places)), None):
+                code = lines_of_code(text_of(path))
+                counts[path] = {line: count for line, count in lines.items() if line in code}
+        return counts
+
+    def _modules(self) -> list[tuple[str, str]]:
+        """Each module's path and folder, the innermost first. Files that were named one by one belong to none."""
+        found = []
+        for path in self.own_files("go.mod"):
+            if named := re.search(r'(?m)^module\s+"?([^\s"]+)', text_of(path)):
+                found.append((named[1], os.path.dirname(path)))
+        loose = [("command-line-arguments", folder) for folder in self.folders]
+        return sorted(found, key=lambda module: -len(module[0])) + loose

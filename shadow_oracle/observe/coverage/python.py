@@ -1,0 +1,93 @@
+"""Python, through coverage.py. The product is lent the copy that is installed with this tool."""
+
+import os
+import re
+import shutil
+import tokenize
+from collections.abc import Mapping
+from contextlib import suppress
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from shadow_oracle.observe.coverage.tool import HOOKS, Counts, Tool
+
+if TYPE_CHECKING:
+    from coverage import Coverage
+
+_NOT_INSTALLED = "Python is measured with coverage.py; install this tool's extra `coverage`"
+_SETTINGS = """\
+[run]
+data_file = {data}
+parallel = true
+sigterm = true
+patch = _exit
+include = {folders}
+disable_warnings = no-data-collected, already-imported, no-ctracer
+"""
+
+
+class Python(Tool):
+    suffixes = (".py",)
+    interpreter = "python"
+    advice = "Python must be 3.10 or later, and be run without -E, -I or -S, since PYTHONPATH starts the measuring"
+
+    def variables(self, given: Mapping[str, str]) -> dict[str, str]:
+        if (spec := find_spec("coverage")) is None or spec.origin is None:
+            self.advice = _NOT_INSTALLED
+            return {}
+        os.makedirs(lent := os.path.join(self.scratch, "lent"))
+        os.symlink(os.path.dirname(spec.origin), os.path.join(lent, "coverage"))
+        shutil.copyfile(os.path.join(HOOKS, "sitecustomize.py.in"), os.path.join(self.scratch, "sitecustomize.py"))
+        patterns = ", ".join(re.sub(r"[^\w/.-]", "?", folder, flags=re.ASCII) + "/**" for folder in self.folders)
+        with open(settings := os.path.join(self.scratch, "coveragerc"), "w", encoding="utf-8") as file:
+            file.write(_SETTINGS.format(data=os.path.join(self.data, "lines").replace("$", "$$"), folders=patterns))
+        path = os.pathsep.join(filter(None, (self.scratch, given.get("PYTHONPATH"))))
+        return {"COVERAGE_PROCESS_START": settings, "PYTHONPATH": path}
+
+    def counts(self) -> Counts:
+        if not os.listdir(self.data):
+            return {}
+        from coverage import CoverageData, CoverageException
+
+        ran: dict[str, set[int]] = {}
+        for name in os.listdir(self.data):
+            with suppress(CoverageException):  # its process was killed while it wrote
+                data = CoverageData(os.path.join(self.data, name))
+                data.read()
+                for path in data.measured_files():
+                    ran.setdefault(path, set()).update(data.lines(path) or ())
+        coverage = _analyser()
+        coverage.get_data().add_lines({path: lines for path, lines in ran.items() if lines})
+        counts: Counts = {}
+        for path in filter(ran.__getitem__, ran):
+            with suppress(CoverageException):  # a template or a generated file, which is no Python or is gone
+                _, statements, _, missing, _ = coverage.analysis2(path)
+                counts[path] = {**dict.fromkeys(statements, 1), **dict.fromkeys(missing, 0)}
+        return counts
+
+    def lines_of_unloaded(self, path: str) -> set[int] | None:
+        if self.advice == _NOT_INSTALLED:
+            return None
+        from coverage import CoverageException
+
+        try:
+            return set(_analyser().analysis2(path)[1])
+        except CoverageException:
+            return None
+
+    def first_lines(self, path: str) -> Mapping[int, int]:
+        firsts, first = {}, 0
+        with suppress(tokenize.TokenError, SyntaxError), open(path, "rb") as file:
+            for token in tokenize.tokenize(file.readline):
+                if token.type == tokenize.NEWLINE:
+                    first = 0
+                elif token.string.strip() and token.type not in (tokenize.COMMENT, tokenize.ENCODING):
+                    first = first or token.start[0]
+                    firsts.update(dict.fromkeys(range(token.start[0], token.end[0] + 1), first))
+        return firsts
+
+
+def _analyser() -> "Coverage":
+    from coverage import Coverage
+
+    return Coverage(data_file=None, config_file=False)

@@ -1,0 +1,40 @@
+"""What `--coverage` measured, in words and as an lcov file."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from shadow_oracle.model.coverage import Coverage
+from shadow_oracle.model.errors import listing
+
+_MOST_FILES = 40
+
+
+def sentences(coverage: Coverage) -> Iterator[str]:
+    if coverage.changed is None:
+        counts = [count for lines in coverage.counts.values() for count in lines.values()]
+        yield f"{sum(map(bool, counts))} of {len(counts)} lines ran, in the files that the candidate loaded."
+        return
+    total, unreached = sum(map(len, coverage.changed.values())), coverage.unreached
+    if total:
+        ran = total - sum(map(len, unreached.values()))
+        yield f"{ran} of {total} changed {'line' if total == 1 else 'lines'} ran."
+    elif not coverage.unmeasured:
+        yield "No line that a cell could run was added or changed."
+    for path in list(unreached)[:_MOST_FILES]:
+        yield f"No cell ran {path}: {_ranges(unreached[path])}."
+    if len(unreached) > _MOST_FILES:
+        yield f"report.json lists such lines in {len(unreached) - _MOST_FILES} more files."
+    if coverage.unmeasured:
+        yield f"Code that could not be measured changed in {listing(coverage.unmeasured, _MOST_FILES)}."
+
+
+def _ranges(lines: Sequence[int]) -> str:
+    runs = ([line for _, line in run] for _, run in groupby(enumerate(lines), lambda pair: pair[1] - pair[0]))
+    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+
+
+def lcov(coverage: Coverage) -> Iterator[str]:
+    for path, lines in sorted(coverage.counts.items()):
+        yield "SF:" + path.replace("\n", "\\n") + "\n"
+        yield from (f"DA:{line},{int(count)}\n" for line, count in sorted(lines.items()))
+        yield f"LF:{len(lines)}\nLH:{sum(map(bool, lines.values()))}\nend_of_record\n"
