@@ -30,6 +30,14 @@ def _mode(text: str) -> int:
     return int(text, 8)
 
 
+def _nanoseconds(text: str) -> int:
+    from datetime import datetime
+
+    if not (found := re.fullmatch(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?Z", text)):
+        raise ValueError("write it in UTC, as in 2021-06-30T12:00:00Z")
+    return int(datetime.fromisoformat(found[1] + "Z").timestamp()) * 10**9 + int((found[2] or "").ljust(9, "0"))
+
+
 FILES = MapOf(
     Either(
         Text(),
@@ -41,6 +49,7 @@ FILES = MapOf(
                 "link": Name("The target of a symbolic link."),
                 "template": Flag("Fill the placeholders in a `from` file."),
                 "mode": Checked(_mode, "Permissions, in octal."),
+                "mtime": Checked(_nanoseconds, "When it was last changed. Default: 2020-01-01T00:00:00Z."),
             },
             one_of=("from", "text", "base64", "link"),
         ),
@@ -75,7 +84,11 @@ def staged_files(files: Fields, data: str, scope: Scope, may_be_absent: bool = F
     for path in files:
         if (parent := os.path.dirname(os.path.normpath(path))) in plain_files:
             raise files.error(path, f'"{parent}" is staged as a file, so "{path}" cannot be inside it')
-    return tuple(_staged_file(path, files, data, scope, may_be_absent) for path in files)
+    return tuple(_timed(_staged_file(path, files, data, scope, may_be_absent), files[path]) for path in files)
+
+
+def _timed(file: StagedFile, spec: str | Fields) -> StagedFile:
+    return file if isinstance(spec, str) or "mtime" not in spec else file._replace(mtime=_nanoseconds(spec["mtime"]))
 
 
 def _staged_file(path: str, files: Fields, data: str, scope: Scope, may_be_absent: bool) -> StagedFile:

@@ -24,6 +24,7 @@ class StagedFile(NamedTuple):
     link: str | None = None
     template: bool = False
     mode: int | None = None
+    mtime: int | None = None  # in nanoseconds since 1970
 
 
 class Ready(NamedTuple):

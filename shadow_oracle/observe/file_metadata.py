@@ -43,13 +43,15 @@ def _metadata(context: Context, began: int) -> dict[str, Json]:
     ignore = [*context.settings.ignore_files, *cell.options.ignore_files]
     ignore += context.service.settings.ignore_files if cell.service else ()
     now, ours = _Now(began, time.time_ns()), os.stat(site.path)
+    given = {file.mtime for file in cell.files}  # one of these may be only a moment ago
     found: dict[str, Json] = {}
     names_by_inode: dict[int, list[str]] = {}
     for name, _, status in filetree.walk(site.work, site.home, ignore):
         facts, is_file = {}, stat.S_ISREG(status.st_mode)
-        if status.st_mtime_ns not in now and (name in changed or status.st_mtime_ns != _STAGED):
-            facts["modified"] = _shown(status.st_mtime_ns, context)
-        elif status.st_mtime_ns in now and name not in changed and is_file and not cell.service:
+        if status.st_mtime_ns not in now or status.st_mtime_ns in given:
+            if name in changed or status.st_mtime_ns != _STAGED:
+                facts["modified"] = _shown(status.st_mtime_ns, context)
+        elif name not in changed and is_file and not cell.service:
             facts["modified"] = "now"
         if status.st_atime_ns not in now and status.st_atime_ns not in (_STAGED, status.st_mtime_ns):
             facts["accessed"] = _shown(status.st_atime_ns, context)

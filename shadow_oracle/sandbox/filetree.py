@@ -34,7 +34,7 @@ _Opener = Callable[[str, int], int]
 
 def stage(files: Iterable[StagedFile], work: str, home: str, data: str, fill: Callable[[str], str]) -> None:
     folders = set()
-    modes = []
+    modes, times = [], []
     for file in files:
         name = fill(file.path)
         base, relative = (home, name[2:]) if name.startswith("~/") else (work, name)
@@ -51,11 +51,15 @@ def stage(files: Iterable[StagedFile], work: str, home: str, data: str, fill: Ca
             raise Broken(f'cannot stage "{name}": {problem.strerror}') from None
         if file.mode is not None and file.link is None:
             modes.append((path, file.mode))
+        if file.mtime is not None:
+            times.append((path, file.mtime))
         while len(parent) >= len(base):
             folders.add(parent)
             parent = os.path.dirname(parent)
     for folder in folders:
         os.utime(folder, STAGED_AT)
+    for path, mtime in times:
+        os.utime(path, ns=(mtime, mtime), follow_symlinks=False)
     for path, mode in sorted(modes, reverse=True):  # a folder last, since it may shut us out
         os.chmod(path, mode)
 
