@@ -19,6 +19,9 @@ def configure(parser: options.Parser) -> None:
     )
     source.add_argument("--service", metavar="NAME", help="boot this service, and record the requests to $SHADOW_URL")
     parser.add_argument(
+        "--at", metavar="PATH", help="where the suite runs the binary from, if not from PATH; it is put back afterwards"
+    )
+    parser.add_argument(
         "--timeout",
         type=options.positive,
         default=QUIET_SECONDS,
@@ -35,7 +38,11 @@ def run(args: Namespace) -> int:
         raise ShadowError(
             "shadow harvest: after `--`, give the command that runs the test suite, as in `-- make check`"
         )
-    chosen = HarvestOptions(args.name, args.service, args.jobs, args.timeout, console.progress(), console.pass_on)
+    if args.at and args.service:
+        raise ShadowError("shadow harvest: --at is for a command line, and has no meaning beside --service")
+    chosen = HarvestOptions(
+        args.name, args.service, args.jobs, args.timeout, console.progress(), console.pass_on, args.at
+    )
     result = harvest(args.data, args.product_root, args.bin, args.command, chosen)
     console.say_all(map(visible, described(result)))
     return result.exit_code

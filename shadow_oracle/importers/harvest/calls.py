@@ -7,13 +7,17 @@ what a cell gets, `layout` where that goes, and `origin` what the cell has to do
 import os
 import re
 import shlex
+import time
 from collections.abc import Iterator, Sequence
+from contextlib import closing, nullcontext
 
 from shadow_oracle.importers.arguments import without_secrets
 from shadow_oracle.importers.drafts import Draft
+from shadow_oracle.importers.harvest import own_code
 from shadow_oracle.importers.harvest.layout import BIN, WORK
 from shadow_oracle.importers.harvest.listener import Call, Listener
 from shadow_oracle.importers.harvest.origin import Origin
+from shadow_oracle.importers.harvest.places import Place
 from shadow_oracle.importers.harvest.probe import Use, notes_reading, probe, timeout_of
 from shadow_oracle.importers.harvest.scene import Scene, scenes
 from shadow_oracle.importers.harvest.source import Gathered, Job, LeftOut, Sighting
@@ -28,31 +32,32 @@ from shadow_oracle.model.text import decode, encode, fingerprint
 _INLINE_CHARACTERS = 200  # a longer file or input is a fixture, which cells can share
 _LABEL_CHARACTERS = 200
 _NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
-_CODE_PATHS = re.compile(r"PYTHONPATH|NODE_PATH|PERL5?LIB|RUBYLIB|GEM_PATH|CLASSPATH|(DY)?LD_LIBRARY_PATH")
 
 
 def gather(job: Job) -> Gathered:
     name = _stand_in_name(job)
     off_limits = [job.scratch, os.path.realpath(job.product.settings.data)]
+    place = Place(job.options.at, job.binary) if job.options.at else None
+    off_limits += [place.path, place.aside] if place else []
     around = Surroundings(Blobs(f"{job.scratch}/blobs"), f"{job.scratch}/path/{name}", off_limits)
-    listener = Listener(job, name, around)
-    try:
+    listener = Listener(job, name, around, place.command if place else job.binary.command)
+    with closing(listener), place.taken_by(around.stand_in) if place else nullcontext():
         suite = run_suite(job, listener.env, {"bin": around.stand_in}, lambda: len(listener.calls))
-    finally:
-        listener.close()
     calls = list(listener.calls)
     if not calls:
         job.drafter.notes.append(
             f'The suite never ran the "{name}" that was put first on its PATH. If it uses another name, give that with '
-            "--as. If it uses a path, or changes PATH, have it run $SHADOW_BIN, or pass it {{bin}}."
+            "--as. If it runs the binary by a path, or puts its own folder first on PATH, give that path with --at. "
+            "If it can be told what to run, pass it {{bin}}."
         )
     writer = _Writer(job, around, name)
     labels = [writer.label(call) for call in calls]  # which also finds every secret before any text is finished
     left_out = {LeftOut(label, call.flaw): None for label, call in zip(labels, calls, strict=True) if call.flaw}
-    whole = [call for call in calls if call.flaw is None]
+    whole = [own_code.without_code_paths(call, around) for call in calls if call.flaw is None]
     sightings: dict[tuple[object, ...], Sighting] = {}
     for call, use in zip(whole, _uses(job, around, whole), strict=True):
         try:
+            call, use = own_code.without_own_package(call, use) if use else (call, use)
             sighting = writer.sighting(scenes(call, use, around))
             sightings.setdefault((sighting.identity, fingerprint(sighting.origin.classes(), 32)), sighting)
         except ShadowError as problem:
@@ -62,8 +67,8 @@ def gather(job: Job) -> Gathered:
 
 def _stand_in_name(job: Job) -> str:
     binary = job.binary
-    is_interpreted = len(binary.command) > 1
-    name = job.options.name or os.path.basename(binary.argv0 or (binary.name if is_interpreted else binary.command[0]))
+    own_name = binary.argv0 or (binary.name if len(binary.command) > 1 else binary.command[0])
+    name = job.options.name or os.path.basename(job.options.at or own_name)
     if "/" in name or name in (".", ".."):
         raise ShadowError(f'--as takes the name of a command, such as "{os.path.basename(name)}", and not a path')
     return name
@@ -122,7 +127,8 @@ class _Writer:
 
         def seen(draft: Draft, is_merged: bool) -> Sighting:
             origin = Origin(scene, self._blobs, self._job.binary, self._name, is_merged)
-            return Sighting(self.label(scene.call), [draft], origin.capture(), origin.comparable, identity, with_more)
+            label, hint = self.label(scene.call), own_code.hint(scene.call)
+            return Sighting(label, [draft], origin.capture(), origin.comparable, identity, with_more, True, hint)
 
         if scene.call.stderr is not None:
             return seen(draft, is_merged=False)
@@ -140,15 +146,14 @@ class _Writer:
             block["env"] = {self._text(name): self._text(layout.spelled(value)) for name, value in sorted(env.items())}
             if "PATH" in env:
                 block["env"]["PATH"] += ":{{env.PATH}}"
-        for name in filter(_CODE_PATHS.fullmatch, env):
-            self._job.drafter.notes.append(
-                f"Some cells carry the code that they load from the suite's {name}. If that is the product's own, both "
-                f"sides would run it: give {name} as the `env` of a binary in oracle.yaml, and harvest again."
-            )
         if layout.cwd:
             block["cwd"] = self._text(layout.cwd)
         content: dict[str, Json] = {"files": files} if (files := self._files(scene)) else {}
         content |= {"exec": block, "expect": {"status": call.status}}
+        if ignored := scene.bookkeeping():
+            content["ignore_files"] = ignored
+            for pattern in ignored:
+                self._job.drafter.note(f"A cell that writes {pattern} does not compare it, since it always varies.")
         if timeout_of(call) != limits.CELL_SECONDS:
             content["timeout_secs"] = int(timeout_of(call))
         words = " ".join(re.sub(f"{WORK}[^ ]*/", "", word) for word in args)
@@ -182,7 +187,9 @@ class _Writer:
                 spec = {"link": self._text(scene.layout.link_target(path, entry.content or ""))}
             elif _has_telling_mode(entry) and path not in (scene.call.cwd, *scene.call.before.regions):
                 spec["mode"] = f"{entry.mode:04o}"
-            if entry.kind != "dir" or name not in filled or "mode" in spec:
+            if scene.keeps_times:
+                spec["mtime"] = _time(entry.mtime)
+            if entry.kind != "dir" or name not in filled or spec.keys() != {"text"}:
                 key = self._text("./" + name if name.startswith(("~", "_comment")) else name)
                 files[key + "/" if entry.kind == "dir" else key] = content if spec.keys() == {"text"} else spec
         return files
@@ -191,6 +198,11 @@ class _Writer:
 def _has_telling_mode(entry: Entry) -> bool:
     """One that is more than the umask of whoever made the file."""
     return entry.mode & ~0o022 != (0o755 if entry.kind == "dir" else 0o644)
+
+
+def _time(nanoseconds: int) -> str:
+    seconds, fraction = divmod(nanoseconds, 10**9)
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds)) + f".{fraction:09}".rstrip("0").rstrip(".") + "Z"
 
 
 def _merged(draft: Draft) -> Draft:

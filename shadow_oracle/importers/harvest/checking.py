@@ -70,10 +70,14 @@ class Checker:
         while pending:
             taken = {cell_id: fingerprint(_without_id(kept.written), 32) for cell_id, kept in self.kept.items()}
             trials = [trial for each in pending if (trial := self._next_trial(each, taken))]
-            pending = [
-                trial.pending._replace(failure=trial.pending.failure or (trial.cell.id, why))
-                for trial, why in self._failures(trials)
-            ]
+            pending = []
+            for trial, why, is_erratic in self._failures(trials):
+                sighting, _, failure = trial.pending
+                key = failure[0] if failure else trial.cell.id
+                if is_erratic and sighting.only_adds:
+                    self._left_out.setdefault(key, LeftOut(sighting.label, why))
+                else:
+                    pending.append(trial.pending._replace(failure=failure or (key, why + sighting.hint)))
 
     def _next_trial(self, pending: _Pending, taken: dict[str, str]) -> _Trial | None:
         sighting, drafts, failure = pending
@@ -97,7 +101,8 @@ class Checker:
         own = tuple(rule for rule in product.rules.own if rule.id not in relearned)
         return product._replace(cells=tuple(cells), rules=product.rules._replace(own=own, unstable={}))
 
-    def _failures(self, trials: Sequence[_Trial]) -> Iterator[tuple[_Trial, str]]:
+    def _failures(self, trials: Sequence[_Trial]) -> Iterator[tuple[_Trial, str, bool]]:
+        """Each with the reason, and whether it varied or broke."""
         if not trials:
             return
         # Each draft has to stand alone, so none shares a boot with another.
@@ -108,11 +113,11 @@ class Checker:
         for trial in trials:
             first, rules = firsts[trial.cell.id], proposals.get(trial.cell.id, ())
             if first.state != "PASS" or first.capture is None:
-                yield trial, f"alone, {first.detail or first.reason}"
+                yield trial, f"alone, {first.detail or first.reason}", first.broke
             elif isinstance(rules, str):
-                yield trial, f"it varies from run to run in a way that no rule can mask: {rules}"
+                yield trial, f"it varies from run to run in a way that no rule can mask: {rules}", True
             elif difference := self._difference(product, trial, first.capture, rules):
-                yield trial, f"alone, it does something else: {difference}"
+                yield trial, f"alone, it does something else: {difference}", False
             else:
                 self.kept.setdefault(trial.cell.id, Kept(trial.written, trial.cell, rules))
 

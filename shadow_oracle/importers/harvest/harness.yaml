@@ -8,3 +8,5 @@ variables: >-
   | npm_\w+ | INIT_CWD | NODE_TEST_\w+ | JEST_\w+ | VITEST\w* | CARGO(_(PKG|MANIFEST|BIN|TARGET)_\w+)?
 # Folders that are looked into only when a call names them.
 folders: [node_modules, __pycache__, .venv, .tox, .shadow, .mypy_cache, .pytest_cache, .ruff_cache]
+# Caches that hold inode numbers or paths, and so differ on every run. A cell that writes one has it under `ignore_files`.
+bookkeeping: ['*.git/index', __pycache__, .mypy_cache, .pytest_cache, .ruff_cache]

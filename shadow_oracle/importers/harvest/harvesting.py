@@ -19,6 +19,7 @@ from shadow_oracle.importers.drafts import Drafter
 from shadow_oracle.importers.harvest import calls
 from shadow_oracle.importers.harvest.checking import Checker, Kept
 from shadow_oracle.importers.harvest.fixtures import HarvestedFixtures
+from shadow_oracle.importers.harvest.ids import inherited_ids
 from shadow_oracle.importers.harvest.source import HarvestOptions, Job, LeftOut, Source, SuiteEnd
 from shadow_oracle.importers.redact import Redactor
 from shadow_oracle.learn import learning
@@ -146,6 +147,20 @@ def _earlier(reader: CellReader, path: str) -> list[tuple[Json, Cell]]:
     return [(each, next(reader.expand(nodes.from_value(each, path)))) for each in written]
 
 
+def _with_earlier_ids(kept: Sequence[Kept], earlier: Sequence[tuple[Json, Cell]], elsewhere: set[str]) -> list[Kept]:
+    now, before = {each.cell.id: each.written for each in kept}, {cell.id: written for written, cell in earlier}
+    ids = inherited_ids(
+        {cell_id: before[cell_id] for cell_id in before.keys() - now.keys()},
+        {cell_id: now[cell_id] for cell_id in now.keys() - before.keys() - elsewhere},
+    )
+
+    def renamed(each: Kept, cell_id: str) -> Kept:
+        cell = each.cell._replace(info=each.cell.info._replace(id=cell_id))
+        return Kept({**each.written, "id": before[cell_id]["id"]}, cell, each.rules)
+
+    return [renamed(each, ids[each.cell.id]) if each.cell.id in ids else each for each in kept]
+
+
 def _store(job: Job, kept: Sequence[Kept], result: Harvest) -> tuple[Harvest, Product]:
     """Replaces what the same source harvested before. A cell that was moved to another file stays there."""
     settings, redactor = job.product.settings, job.drafter.redactor
@@ -158,6 +173,7 @@ def _store(job: Job, kept: Sequence[Kept], result: Harvest) -> tuple[Harvest, Pr
     with locked(settings.data):
         earlier = _earlier(reader, result.path)
         elsewhere = {cell.id for cell in job.product.cells} - {cell.id for _, cell in earlier}
+        kept = _with_earlier_ids(kept, earlier, elsewhere)
         cells = {each.cell.id: each.written for each in kept if each.cell.id not in elsewhere}
         gone = [cell.id for _, cell in earlier if cell.service == job.options.service and cell.id not in cells]
         dropped = set(gone) if result.suite.succeeded else set()
@@ -173,6 +189,8 @@ def _store(job: Job, kept: Sequence[Kept], result: Harvest) -> tuple[Harvest, Pr
     product = load_product(settings.data, settings.root)
     repairs = [f"{problem}; run: {command_line(*words)}" for problem, words in learning.repairs(product)]
     return result._replace(
+        cells=sorted(each.cell.id for each in kept),
+        noisy=sorted(each.cell.id for each in kept if each.rules),
         dropped=sorted(dropped),
         carried_over=[] if dropped else gone,
         new_secrets=new_secrets,

@@ -15,6 +15,7 @@ from shadow_oracle.importers.harvest.surroundings import Mention, Surroundings, 
 # These noncharacters stand for placeholders until a text is finished.
 WORK, BIN = "\ufdd2", "\ufdd3"
 _RANDOM_NAME = re.compile(r"(?<=/)tmp(?:\.[A-Za-z0-9]{6,10}|[a-z0-9_]{8})(?![A-Za-z0-9])")
+_RANDOM_FOLDER = re.compile(r"\d{3}|(?:^|[._-])(?=[A-Za-z0-9]{4,10}$).*(?:[a-z0-9][A-Z]|[A-Z]{2}[a-z0-9]|\d[a-z])")
 _SUFFIXES = re.compile(r"(\.[a-z][a-z0-9]{0,4})+$")
 _SHORTEST_RANDOM_NAME = 6
 
@@ -108,8 +109,11 @@ def _tops(outside: Sequence[str], regions: Sequence[str], shared: Collection[str
 
 
 def _stable_names(paths: Sequence[str], tops: Sequence[str], temporary: Collection[str]) -> dict[str, str]:
-    """For each name that `mktemp` or its like made up, one that is the same every time."""
-    random = []
+    """For each name that `mktemp` or its like made up, one that is the same every time.
+
+    The first of `paths` is the call's directory, and the first of `tops` becomes the work directory.
+    """
+    random = [name for name in os.path.relpath(paths[0], tops[0]).split("/") if _RANDOM_FOLDER.search(name)]
     for path in paths:
         top = max((top for top in tops if is_below(path, top)), key=len, default=path)
         if "tmp" in path[len(top) :]:

@@ -3,6 +3,7 @@
 import marshal
 import math
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -20,11 +21,14 @@ from shadow_oracle.importers.harvest.surroundings import Entry, Mention, Surroun
 from shadow_oracle.model import limits
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.expectation import signal_name
-from shadow_oracle.sandbox import process
+from shadow_oracle.model.text import decode
+from shadow_oracle.sandbox import alarms, process
+from shadow_oracle.sandbox.filetree import STAGED_AT
 
 _SYSTEM_PYTHON = "/usr/bin/python3"
 _LONGEST_SHEBANG = 120
 _LAST_WORDS_SECONDS = 2.0
+_TELLING_BYTES = 16384
 
 
 class Call(NamedTuple):
@@ -42,10 +46,13 @@ class Call(NamedTuple):
     stderr: str | None = None  # None if it went where stdout did
     changes: Mapping[str, Entry | None] = {}  # None for what is gone
     overlapped: bool = False  # another call ran at the same time
+    called_as: str = ""  # what the binary was told that its name is
+    withheld: Sequence[str] = ()  # code that the call had and a cell does not get, in words
 
 
 class Listener:
-    def __init__(self, job: Job, name: str, surroundings: Surroundings) -> None:
+    def __init__(self, job: Job, name: str, surroundings: Surroundings, command: Sequence[str]) -> None:
+        """`command` runs the binary while the suite does."""
         self._job, self._name, self._around = job, name, surroundings
         self.stand_in = surroundings.stand_in
         self.env = {"PATH": f"{job.scratch}/path:{os.environ.get('PATH', os.defpath)}", "SHADOW_BIN": self.stand_in}
@@ -55,7 +62,7 @@ class Listener:
         self._running: dict[int, bool] = {}  # by a call's number: whether another has run beside it
         self._threads: list[threading.Thread] = []
         self._crash: Exception | None = None
-        self._install()
+        self._install(list(command))
         self._socket = socket.socket(socket.AF_UNIX)
         self._socket.bind(f"{job.scratch}/socket")
         self._socket.listen(socket.SOMAXCONN)
@@ -63,16 +70,16 @@ class Listener:
         self._accepting = threading.Thread(target=self._accept, daemon=True)
         self._accepting.start()
 
-    def _install(self) -> None:
+    def _install(self, command: list[str]) -> None:
         folder, binary, settings = self._job.scratch, self._job.binary, self._job.product.settings
-        command = list(binary.command)
         env = {name: settings.placed(value) for name, value in binary.env.items()}
         # An interpreter finds its own files by the name that it is run under.
-        argv0 = binary.argv0 or (self._name if len(command) == 1 else command[0])
+        argv0 = binary.argv0 or (None if len(command) == 1 else command[0])
+        given_by_path = self.stand_in if re.search(r"\{\{bin}}|SHADOW_BIN", " ".join(self._job.command)) else ""
         suites_stdin = (os.fstat(0).st_dev, os.fstat(0).st_ino)
         shutil.copyfile(standin.__file__, f"{folder}/standin.py")
         loading = f"import sys; sys.path.insert(0, {folder!a}); import standin"
-        program = f"{loading}\nstandin.main(*{(folder, command, argv0, env, suites_stdin)!a})\n"
+        program = f"{loading}\nstandin.main(*{(folder, command, argv0, given_by_path, env, suites_stdin)!a})\n"
         python = _quickest_python(loading, folder)
         if len(python) > _LONGEST_SHEBANG or " " in python:
             os.symlink(python, python := f"{folder}/python")
@@ -113,7 +120,7 @@ class Listener:
 
     def _take_down(self, messages: BinaryIO, connection: socket.socket) -> None:
         raw_args, raw_env, raw_cwd, output_inodes = _receive(messages)
-        args, cwd = list(map(os.fsdecode, raw_args)), os.fsdecode(raw_cwd)
+        (called_as, *args), cwd = map(os.fsdecode, raw_args), os.fsdecode(raw_cwd)
         env, background = self._variables({os.fsdecode(name): os.fsdecode(value) for name, value in raw_env.items()})
         in_args = self._around.mentions(args, cwd)
         in_env = self._around.mentions([value for value in env.values() if "/" in value or "." in value], cwd)
@@ -127,23 +134,37 @@ class Listener:
             connection.sendall(b".")
             pid, namespace = _receive(messages)
             try:
-                code, signalled, seconds, hidden, stdin, stdout, stderr = _receive(messages)
+                code, signalled, seconds, hidden, pipes, stdin, stdout, stderr = _receive(messages)
             except (EOFError, ConnectionError):
                 if namespace == standin.process_namespace():  # or its pid means another process here
                     _end_orphan(pid)
                 raise
-            changes = _changes(call.before, self._around.look(cwd, *paths), output_inodes)
+            changes = _changes(call.before, self._around.look(cwd, *paths, call.before.regions), output_inodes)
         finally:
             with self._lock:
                 overlapped = self._running.pop(number)
         put = self._around.blobs.put
         status = code if code >= 0 else signal_name(-code)
-        flaw = _flaw(status, signalled, hidden, (stdin, stdout, stderr or b""))
+        flaw = _flaw(status, signalled, hidden, (max([stdin, *pipes.values()], key=len), stdout, stderr or b""))
+        flaw = flaw or self._failed_start(status, stdout, stderr)
         if flaw is None:
+            for spelled, content in pipes.items():
+                name = "fd" + os.path.basename(spelled)
+                call = _with_file_for(call, spelled, name, put(content))
+                stdout, stderr = (each and each.replace(spelled.encode(), name.encode()) for each in (stdout, stderr))
             streams = put(stdin), put(stdout), None if stderr is None else put(stderr)
             call = self._with_paths_of_stdin(Call(*call[:6], None, status, seconds, *streams, changes, overlapped))
-        self.calls[number] = call._replace(flaw=flaw)
+        self.calls[number] = call._replace(flaw=flaw, called_as=called_as)
         connection.sendall(b".")
+
+    def _failed_start(self, status: int | str, stdout: bytes, stderr: bytes | None) -> str | None:
+        """A cell that expected such an ending would pass with any two builds that cannot start."""
+        said = decode((stdout if stderr is None else stderr)[:_TELLING_BYTES]).strip()
+        failed = status != 0 and (stderr is None or not stdout)
+        lacks_a_program = status in (126, 127) and alarms.hides_failed_start(said)
+        if lacks_a_program or alarms.start_alarm(said, self._job.binary, False, failed):
+            return f"the golden did not get to its work: {said.splitlines()[-1][:300]}"
+        return None
 
     def _with_paths_of_stdin(self, call: Call) -> Call:
         """They are known only afterwards, so we have to take the files as they are by then."""
@@ -158,7 +179,7 @@ class Listener:
         return call._replace(mentions=[*call.mentions, *mentions], before=view)
 
     def _variables(self, given: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str]]:
-        of_harness = harness_signs()[0]
+        of_harness = harness_signs().variables
         prefix = self._name.upper().replace("-", "_") + "_"
         env: dict[str, str] = {}
         background = {name: given.get(name, "") for name in ("LANG", "LC_ALL")}
@@ -175,6 +196,17 @@ class Listener:
         if added := [folder for folder in given.get("PATH", "").split(":") if "/" in folder and folder not in known]:
             env["PATH"] = ":".join(added)
         return env, background
+
+
+def _with_file_for(call: Call, spelled: str, name: str, digest: str) -> Call:
+    """A cell has a file where the call had a pipe, as from `<(command)`."""
+    path = os.path.join(call.cwd, name)
+    entry = Entry("file", 0o644, digest, STAGED_AT[1] * 10**9, is_fresh=True)
+    return call._replace(
+        args=[word.removesuffix(spelled) + name if word.endswith(spelled) else word for word in call.args],
+        mentions=[*call.mentions, Mention(name, path)],
+        before=call.before._replace(named={**call.before.named, path: entry}),
+    )
 
 
 def _quickest_python(loading: str, folder: str) -> str:
@@ -214,7 +246,7 @@ def _flaw(status: int | str, signalled: int, hidden: str, streams: Sequence[byte
     if hidden:
         return f"its output went to {hidden}, and a cell's does not"
     if status == "SIGPIPE":
-        return "the reader of its output stopped early"
+        return "its output went to a reader that stopped early, and a cell's does not"
     for name, content in zip(("input", "output", "error output"), streams, strict=True):
         if len(content) > standin.MOST_BYTES:
             return f"its {name} is too large to keep (the limit is {standin.MOST_BYTES // limits.MIB} MiB)"

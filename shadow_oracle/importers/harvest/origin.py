@@ -1,6 +1,7 @@
 """What a call did in the suite, in the terms of a scene, so that a run of its cell can be compared with it."""
 
 import os
+import re
 from collections.abc import Callable
 
 from shadow_oracle.importers.harvest.layout import BIN, WORK
@@ -10,6 +11,7 @@ from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.cell import Binary
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.text import decode, lines
+from shadow_oracle.sandbox.filetree import without
 
 # The origin's own directories get these paths, which are then masked as a cell's are.
 _SITE = {f"/site-of-the-origin/{kind}": kind for kind in ("work", "home", "tmp")}
@@ -27,6 +29,8 @@ class Origin:
 
     def _placed(self, text: str) -> str:
         call = self._scene.call
+        if "/" in call.called_as:
+            text = re.sub(rf"(?<![\w./-]){re.escape(call.called_as)}(?![\w/-])", BIN, text)
         text = self._scene.layout.spelled(text)
         given = "\0".join(map(self._scene.layout.spelled, [*call.args, decode(self._blobs.get(call.stdin))]))
         temporary = call.background.get("TMPDIR") or os.environ.get("TMPDIR", "/tmp")
@@ -54,6 +58,7 @@ class Origin:
                 change["target"] = self._placed(entry.content or "")
             if name := self._scene.layout.name(path):
                 files[name] = change
+        files = without(files, self._scene.bookkeeping())
         return Capture(call.status, {}, self._stdout, {"stderr": self._text(call.stderr), "files": files}, draws=_SITE)
 
     def _files_compared(self) -> Callable[[str], bool]:

@@ -24,10 +24,11 @@ from shadow_oracle.model.capture import Capture, Outcome
 from shadow_oracle.model.cell import Cell
 from shadow_oracle.model.text import decode, encode
 from shadow_oracle.sandbox.context import Context
+from shadow_oracle.sandbox.filetree import STAGED_AT
 from shadow_oracle.sandbox.site import remove_tree
 
 _UNREAD = 1  # an access time
-_FOLDER = Entry("dir", 0o755, None, 1577836800)
+_FOLDER = Entry("dir", 0o755, None, STAGED_AT[1] * 10**9)
 
 
 class Use(NamedTuple):
@@ -77,7 +78,7 @@ class _Copy:
             self._mark_unread(name, wanted[name])
 
     def _mark_unread(self, name: str, entry: Entry) -> None:
-        os.utime(path := f"{self.top}/{name}", (_UNREAD, entry.mtime), follow_symlinks=False)
+        os.utime(path := f"{self.top}/{name}", ns=(_UNREAD * 10**9, entry.mtime), follow_symlinks=False)
         self._held[name] = entry, _inode(os.lstat(path))
 
     def use(self) -> tuple[list[str], list[str]]:

@@ -18,12 +18,14 @@ from shadow_oracle.importers.harvest.surroundings import (
     Entry,
     Mention,
     Surroundings,
+    harness_signs,
     is_below,
     parents,
 )
 from shadow_oracle.importers.inputs import MOST_FILES
 from shadow_oracle.model import limits
 from shadow_oracle.model.errors import ShadowError
+from shadow_oracle.sandbox.filetree import without
 
 
 class Scene(NamedTuple):
@@ -33,6 +35,11 @@ class Scene(NamedTuple):
     env: Mapping[str, str]
     entries: Mapping[str, Entry]  # by their paths in the suite; a file with no content is staged empty
     keeps_times: bool = False
+
+    def bookkeeping(self) -> list[str]:
+        """The patterns for those of the files that the call wrote which differ on every run."""
+        written = {self.layout.name(path) or "": None for path in (*self.use.written, *self.call.changes)}
+        return [glob for glob in harness_signs().bookkeeping if len(without(written, [glob])) < len(written)]
 
 
 def scenes(call: Call, use: Use | None, around: Surroundings) -> Iterator[Scene]:
@@ -55,6 +62,7 @@ def scenes(call: Call, use: Use | None, around: Surroundings) -> Iterator[Scene]
     needed = _with_targets(needed, entries)
     _refuse_what_was_not_kept(call, use, {path: entries[path] for path in needed & entries.keys()}, mentions)
     listed = {path for folder in use.read for path in call.before.listings.get(folder, ())}
+    needed |= _passed_over(call, use, entries, around)
 
     def scene(whole: Collection[str], by_name: Collection[str], is_plain: bool = True) -> Scene:
         chosen = {path: _emptied(entries[path]) for path in by_name}
@@ -74,10 +82,33 @@ def scenes(call: Call, use: Use | None, around: Surroundings) -> Iterator[Scene]
     near = [path for path in entries if least.layout.name(path) is not None]
     if (more := scene(needed | (beside & set(near)), near)).entries != least.entries:
         yield more
+    # Or whether it is empty.
+    fresh = {path for path, entry in entries.items() if entry.is_fresh}
+    if (sized := scene(needed | ((beside | fresh) & set(near)), near)).entries != more.entries:
+        yield sized
     yield least._replace(env={**call.background, **env})
-    yield least._replace(keeps_times=True)
-    with_sizes = needed | listed | beside
+    if least.entries:
+        yield least._replace(keeps_times=True)
+    with_sizes = needed | listed | beside | fresh
     yield scene(with_sizes, entries, is_plain=False)._replace(env={**call.background, **call.env}, keeps_times=True)
+
+
+def _passed_over(call: Call, use: Use, entries: Mapping[str, Entry], around: Surroundings) -> set[str]:
+    """What the golden had before it and chose not to read. Another build may, as when it stops heeding an ignore file.
+
+    That is all below a folder that it listed, or below a git repository's own folder that it read from. Of the
+    project's top folder and those above it, only what the suite made counts.
+    """
+    listed = {folder for folder in use.read if folder in call.before.listings and folder not in around.shared}
+    tests_own = {folder for folder in listed if not is_below(around.project, folder)}
+    opened = {folder for path in use.read for folder in parents(path) if not is_below(call.cwd, folder)}
+    listed |= {folder for folder in opened if folder.endswith(".git")}
+    if not listed:
+        return set()
+    kept = {path: entry for path, entry in entries.items() if entry.kind != "file" or entry.content is not None}
+    return {
+        path for path, entry in kept.items() if not (listed if entry.is_fresh else tests_own).isdisjoint(parents(path))
+    }
 
 
 def _kind(entries: Mapping[str, Entry], path: str) -> str | None:

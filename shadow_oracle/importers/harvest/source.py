@@ -24,6 +24,7 @@ class HarvestOptions(NamedTuple):
     quiet_seconds: float = QUIET_SECONDS  # a suite that makes no call and prints nothing for this long has hung
     progress: Progress | None = None  # its total is 0 while the suite runs
     output: Output | None = None  # by default the suite's output is dropped
+    at: str | None = None  # a path at which the suite runs the binary, for the stand-in to take
 
 
 class Job(NamedTuple):
@@ -58,6 +59,9 @@ class Sighting(NamedTuple):
     identity: str | None = None
     # Gives what to try once all the drafts have failed, for a fuller draft whose origin has to be told differently.
     otherwise: "Callable[[], Sighting | None]" = lambda: None
+    # Whether `otherwise` only gives the cell more, which is no help to one that varies or breaks.
+    only_adds: bool = False
+    hint: str = ""  # follows the reason, if it is left out
 
 
 class LeftOut(NamedTuple):

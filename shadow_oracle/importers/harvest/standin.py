@@ -26,11 +26,13 @@ import time
 
 MOST_BYTES = 16 << 20  # of one stream
 _CHUNK = 1 << 16
+_LAST_OUTPUT_MILLISECONDS = 100
 _FIRST_OWN_FD = 100  # clear of those that a suite hands to the binary
 _SI_KERNEL = 0x80
 _IS_LINUX = sys.platform == "linux"
 _FIONREAD = 0x541B if _IS_LINUX else 0x4004667F
 _SEEK_CUR = 1
+_WRITING = os.O_WRONLY | os.O_RDWR
 _IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
 
 
@@ -93,7 +95,7 @@ class _Output:
             self.source, self.for_binary = _pipe()
 
     def relay(self) -> None:
-        """Passes on one chunk. Once our reader has gone, the binary finds that its own has too."""
+        """Passes on one chunk."""
         assert self.source is not None
         chunk = os.read(self.source, _CHUNK)
         if len(self.seen) <= MOST_BYTES:
@@ -104,10 +106,22 @@ class _Output:
                 _is_ready(self.fd, select.POLLOUT, None)
                 unsent = unsent[_write(self.fd, unsent) :]
         except OSError:
+            self.hidden = "" if self._is_about_to_end() else "a reader that stopped early"
             chunk = b""
-        if not chunk:
+        if not chunk:  # once our reader has gone, the binary finds that its own has too
             os.close(self.source)
             self.source = None
+
+    def _is_about_to_end(self) -> bool:
+        """Takes the last of an output that a slightly slower reader would have got whole, as in `tool | head -1`."""
+        assert self.source is not None
+        most, deadline = len(self.seen) + _CHUNK, time.monotonic() + _LAST_OUTPUT_MILLISECONDS / 1000
+        while len(self.seen) < most and time.monotonic() < deadline:
+            if _is_ready(self.source, select.POLLIN, _LAST_OUTPUT_MILLISECONDS):
+                if not (chunk := os.read(self.source, _CHUNK)):
+                    return True
+                self.seen += chunk
+        return False
 
     def relay_until(self, ended: int | None) -> None:
         """To the end of the stream, or of what was written by the time that `ended` is readable."""
@@ -135,16 +149,16 @@ def _write(fd: int, data: memoryview) -> int:
 
 
 class _Input:
-    """The binary's stdin."""
+    """The binary's stdin, or a pipe that an argument names."""
 
-    def __init__(self, status: os.stat_result | None, is_the_suites: bool) -> None:
-        self.for_binary = 0
+    def __init__(self, fd: int, status: os.stat_result | None, is_the_suites: bool) -> None:
+        self.fd = self.for_binary = fd
         self.feed: int | None = None
         self._seen = bytearray()
         self._was_read = False
         mode = status.st_mode if status else 0
         self._is_socket, self._is_file = stat.S_ISSOCK(mode), stat.S_ISREG(mode)
-        self._start = os.lseek(0, 0, _SEEK_CUR) if self._is_file else 0
+        self._start = os.lseek(fd, 0, _SEEK_CUR) if self._is_file else 0
         # A file that was opened for this one call is its input even if it is mapped, and so never seen to be read.
         self._is_meant = self._is_file and self._start == 0 and not is_the_suites
         self._can_peek = self._is_socket or _IS_LINUX
@@ -153,15 +167,15 @@ class _Input:
 
     def _peek(self) -> bytes:
         if self._is_socket:
-            peer = _socket.socket(fileno=os.dup(0))
+            peer = _socket.socket(fileno=os.dup(self.fd))
             try:
                 return peer.recv(_CHUNK, _socket.MSG_PEEK)
             finally:
                 peer.close()
         if not self._can_peek:
-            return os.read(0, _CHUNK)
+            return os.read(self.fd, _CHUNK)
         reading, writing = _pipe()
-        _c_call("tee", 0, writing, _CHUNK, 0)
+        _c_call("tee", self.fd, writing, _CHUNK, 0)
         os.close(writing)
         chunk = os.read(reading, _CHUNK)
         os.close(reading)
@@ -174,7 +188,7 @@ class _Input:
         if self.feed is None:
             return
         waiter = select.poll()
-        for fd in (0, ended):
+        for fd in (self.fd, ended):
             waiter.register(fd, select.POLLIN)
         os.set_blocking(self.feed, False)
         try:
@@ -189,17 +203,30 @@ class _Input:
                     time.sleep(0.00005)
                 if taken := offered - self._unread():
                     self._was_read = True
-                    if self._can_peek and _is_ready(0, select.POLLIN, 0):
-                        os.read(0, taken)
+                    if self._can_peek and _is_ready(self.fd, select.POLLIN, 0):
+                        os.read(self.fd, taken)
         except OSError:  # the writer has reset a socket, which ends the input
             pass
         finally:
             os.close(self.feed)
 
     def content(self) -> bytes:
-        if self._is_file and (self._is_meant or os.lseek(0, 0, _SEEK_CUR) != self._start):
-            return _file_content(0, self._start)
+        if self._is_file and (self._is_meant or os.lseek(self.fd, 0, _SEEK_CUR) != self._start):
+            return _file_content(self.fd, self._start)
         return bytes(self._seen) if self._was_read else b""
+
+
+def _named_pipes() -> dict[str, _Input]:
+    """Those that the shell made for `<(command)`, by their spelling."""
+    pipes = {}
+    for word in sys.argv[1:]:
+        for folder in ("/dev/fd/", "/proc/self/fd/"):
+            _, found, number = word.rpartition(folder)
+            is_inherited = found and number.isdecimal() and 2 < int(number) < _FIRST_OWN_FD
+            status = _status_of(int(number)) if is_inherited and folder + number not in pipes else None
+            if status and stat.S_ISFIFO(status.st_mode) and not fcntl.fcntl(int(number), fcntl.F_GETFL) & _WRITING:
+                pipes[folder + number] = _Input(int(number), status, False)
+    return pipes
 
 
 def _environment() -> dict[bytes, bytes]:
@@ -269,8 +296,8 @@ def _end_as(status: int) -> None:
     os._exit(os.WEXITSTATUS(status))
 
 
-def _spawn(argv: list[str], program: str, env: dict[bytes, bytes], fds: list[int], mask: set[int]) -> int:
-    actions = [(os.POSIX_SPAWN_DUP2, fd, target) for target, fd in enumerate(fds) if fd > 2]
+def _spawn(argv: list[str], program: str, env: dict[bytes, bytes], fds: dict[int, int], mask: set[int]) -> int:
+    actions = [(os.POSIX_SPAWN_DUP2, fd, target) for target, fd in fds.items() if fd > 2 and fd != target]
     try:
         return os.posix_spawn(program, argv, env, file_actions=actions, setsigmask=mask, setsigdef=_IGNORED_BY_PYTHON)
     except OSError as problem:
@@ -289,44 +316,62 @@ def _leave_relays(outputs: list[_Output], mask: set[int]) -> None:
             os._exit(0)
 
 
-def main(folder: str, command: list[str], argv0: str, own_env: dict[str, str], suites_stdin: tuple[int, int]) -> None:
+def _called_as(env: dict[bytes, bytes], given_by_path: str) -> str:
+    """A script is told its path even if it was found on PATH, where the binary would have been told its name alone."""
+    folder, _, name = sys.argv[0].rpartition("/")
+    is_on_path = _bytes(folder) in [each.rstrip(b"/") for each in env.get(b"PATH", b"").split(b":")]
+    return name if is_on_path and sys.argv[0] != given_by_path else sys.argv[0]
+
+
+def main(
+    folder: str,
+    command: list[str],
+    argv0: str | None,
+    given_by_path: str,
+    own_env: dict[str, str],
+    suites_stdin: tuple[int, int],
+) -> None:
     """`folder` holds the listener's socket, this stand-in in `path`, and the binary by the same name in `real`."""
     signals = set(signal.valid_signals()) - {signal.SIGPIPE, signal.SIGKILL, signal.SIGSTOP}
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, signals)
     statuses = [_status_of(fd) for fd in range(3)]
     inodes = [(status.st_dev, status.st_ino) if status else None for status in statuses]
-    argv, given = [argv0, *command[1:], *sys.argv[1:]], _environment()
+    given = _environment()
+    argv = [argv0 or _called_as(given, given_by_path), *command[1:], *sys.argv[1:]]
     env = {**given, **{_bytes(name): _bytes(value) for name, value in own_env.items()}}
     if b"PATH" in env:  # what the binary asks of itself is part of this call, and no call of the suite's
         env[b"PATH"] = env[b"PATH"].replace(_bytes(f"{folder}/path"), _bytes(f"{folder}/real"))
     try:
         listener = _socket.socket(fileno=_own(_socket.socket(_socket.AF_UNIX).detach()))
         listener.connect(f"{folder}/socket")
-        _tell(listener, (list(map(_bytes, sys.argv[1:])), given, os.getcwdb(), inodes[1:]))
+        _tell(listener, (list(map(_bytes, [argv[0], *sys.argv[1:]])), given, os.getcwdb(), inodes[1:]))
     except OSError:  # the harvest is over, or this call cannot reach it
         for number in _IGNORED_BY_PYTHON:
             signal.signal(number, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         os.execve(command[0], argv, env)
 
-    stdin, stdout = _Input(statuses[0], inodes[0] == suites_stdin), _Output(1, statuses[1])
+    stdin, stdout = _Input(0, statuses[0], inodes[0] == suites_stdin), _Output(1, statuses[1])
+    pipes = _named_pipes()
     # Two streams with one destination share one pipe, which keeps their order.
     is_merged = inodes[1] == inodes[2] and statuses[1] is not None and not stat.S_ISCHR(statuses[1].st_mode)
     outputs = [stdout] if is_merged else [stdout, _Output(2, statuses[2])]
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     listener.recv(1)
     started = time.monotonic()
-    pid = _spawn(argv, command[0], env, [stdin.for_binary, stdout.for_binary, outputs[-1].for_binary], mask)
+    fds = {each.fd: each.for_binary for each in (stdin, *pipes.values())}
+    pid = _spawn(argv, command[0], env, {**fds, 1: stdout.for_binary, 2: outputs[-1].for_binary}, mask)
     for output in outputs:
         if output.source is not None:
             os.close(output.for_binary)
-    ended, say_ended = _pipe()
-    relays = _run_threads([stdin, *outputs], ended)
-    # SIGKILL cannot be passed on, so the listener ends the binary if it finds us gone.
+    # SIGKILL cannot be passed on, so the listener ends the binary if it finds us gone. It must know the pid before
+    # any output is relayed, since a caller may kill us as soon as it has read a line.
     try:  # noqa: SIM105
         _tell(listener, (pid, process_namespace()))
     except OSError:
         pass
+    ended, say_ended = _pipe()
+    relays = _run_threads([stdin, *pipes.values(), *outputs], ended)
     status, sent = _wait(pid, signals)
     seconds = time.monotonic() - started
     os.close(say_ended)
@@ -335,7 +380,8 @@ def main(folder: str, command: list[str], argv0: str, own_env: dict[str, str], s
     try:
         streams = (stdin.content(), stdout.content(), None if is_merged else outputs[1].content())
         hidden = stdout.hidden or outputs[-1].hidden
-        _tell(listener, (os.waitstatus_to_exitcode(status), sent, seconds, hidden, *streams))
+        piped = {spelled: pipe.content() for spelled, pipe in pipes.items()}
+        _tell(listener, (os.waitstatus_to_exitcode(status), sent, seconds, hidden, piped, *streams))
         listener.recv(1)
     except OSError:
         pass

@@ -41,7 +41,8 @@ class Entry(NamedTuple):
     kind: Literal["file", "dir", "link", "special"]
     mode: int = 0
     content: str | None = None  # a file's digest, or None if it was not kept; a link's target
-    mtime: int = 0
+    mtime: int = 0  # in nanoseconds
+    is_fresh: bool = False  # the suite made or changed it, so it is no private file that merely lies near
 
 
 Listing = Mapping[str, Entry]  # by absolute path
@@ -66,11 +67,19 @@ class Mention(NamedTuple):
     path: str  # absolute
 
 
+class Signs(NamedTuple):
+    """What belongs to test runners and their like. harness.yaml explains each."""
+
+    variables: re.Pattern[str]
+    folders: Sequence[str]
+    bookkeeping: Sequence[str]
+
+
 @cache
-def harness_signs() -> tuple[re.Pattern[str], frozenset[str]]:
-    """The variables and the folders that belong to test runners and their like."""
+def harness_signs() -> Signs:
     signs = nodes.read_file(os.path.join(os.path.dirname(__file__), "harness.yaml")).value
-    return re.compile(signs["variables"].value), frozenset(node.value for node in signs["folders"].value)
+    lists = ([node.value for node in signs[name].value] for name in ("folders", "bookkeeping"))
+    return Signs(re.compile(signs["variables"].value), *lists)
 
 
 def is_below(path: str, folder: str) -> bool:
@@ -88,6 +97,7 @@ class Blobs:
     def __init__(self, folder: str) -> None:
         os.mkdir(folder)
         self._folder = folder
+        self.made_at = os.stat(folder).st_ctime_ns  # by the file system's clock, which lags ours
         self.paths_in: dict[str, Sequence[str]] = {}  # the absolute paths that each text holds
 
     def put(self, content: bytes) -> str:
@@ -110,7 +120,9 @@ class Surroundings:
         self.blobs, self.stand_in = blobs, stand_in
         self._off_limits = tuple(off_limits)
         self.temporary = {os.path.realpath(each) for each in ("/tmp", "/var/tmp", tempfile.gettempdir())}
-        self.own = (*self.temporary, *([] if os.getcwd() == "/" else [os.getcwd()]))  # where a suite's files are
+        self.project = os.getcwd()
+        self.own = (*self.temporary, *([] if self.project == "/" else [self.project]))  # where a suite's files are
+        self._started = blobs.made_at
         # Folders that hold much that is no business of the suite's.
         self.shared = {*self.temporary, os.path.realpath(os.path.expanduser("~")), "/"}
         self._files: dict[str, tuple[tuple[int, ...], Entry]] = {}
@@ -155,11 +167,12 @@ class Surroundings:
         known = self._files.get(path)
         if known and known[0] == signature and (known[1].content is not None or status.st_size > most_bytes):
             return known[1]
-        mode, mtime = stat.S_IMODE(status.st_mode), int(status.st_mtime)
+        mode, mtime = stat.S_IMODE(status.st_mode), status.st_mtime_ns
+        is_fresh = status.st_ctime_ns > self._started
         if stat.S_ISDIR(status.st_mode):
-            return Entry("dir", mode, None, mtime)
+            return Entry("dir", mode, None, mtime, is_fresh)
         if stat.S_ISLNK(status.st_mode):
-            return Entry("link", 0, os.readlink(path), mtime)
+            return Entry("link", 0, os.readlink(path), mtime, is_fresh)
         if not stat.S_ISREG(status.st_mode):
             return Entry("special")
         is_settled = time.time_ns() - status.st_ctime_ns > _SETTLED_NANOSECONDS
@@ -170,7 +183,7 @@ class Surroundings:
                     digest = self.blobs.put(file.read(most_bytes + 1))
             except PermissionError:  # the call cannot read it either
                 digest = self.blobs.put(b"")
-        entry = Entry("file", mode, digest, mtime)
+        entry = Entry("file", mode, digest, mtime, is_fresh)
         if is_settled:
             self._files[path] = signature, entry
         return entry
@@ -214,20 +227,24 @@ class Surroundings:
         """Those in a file's text that lead into the suite's own directories."""
         return [path for path in self.blobs.paths_in.get(entry.content or "", ()) if path.startswith(self.own)]
 
-    def look(self, cwd: str, arguments: Sequence[str], others: Sequence[str]) -> View:
-        """`arguments` are the paths that the call's arguments name, and `others` those of its variables."""
+    def look(self, cwd: str, arguments: Sequence[str], others: Sequence[str], again: Sequence[str] = ()) -> View:
+        """`arguments` are the paths that the call's arguments name, and `others` those of its variables.
+
+        `again` holds the regions of an earlier look, which this one might pass over if the call made folders in them.
+        """
         with self._lock:
-            return _Walk(self, cwd).view(arguments, others)
+            return _Walk(self, cwd, [folder for folder in again if folder not in self.shared]).view(arguments, others)
 
 
 class _Walk:
-    def __init__(self, surroundings: Surroundings, cwd: str) -> None:
+    def __init__(self, surroundings: Surroundings, cwd: str, again: Sequence[str]) -> None:
         self._around, self._cwd = surroundings, cwd
         self._named: dict[str, Entry] = {}
         self._listings: dict[str, Listing] = {}
         self._regions: dict[str, None] = {}
         self._noted: set[str] = set()
         self._nearby: deque[str] = deque([cwd])
+        self._again = again
 
     def view(self, arguments: Sequence[str], others: Sequence[str]) -> View:
         for path in (*arguments, *others):
@@ -236,6 +253,7 @@ class _Walk:
         named = [path for path in arguments if path in self._named and not is_below(self._cwd, path)]
         folders = [os.path.realpath(path) for path in named if os.path.isdir(path)]
         self._descend(deque(filter(self._around.is_the_suites, folders)), MOST_FILES, MOST_FILE_BYTES)
+        self._nearby += [folder for folder in self._again if folder not in self._regions]
         left = self._descend(self._nearby, MOST_NEARBY, MOST_NEARBY_BYTES)
         for folder in islice(parents(self._cwd), _LEVELS_ABOVE):
             if folder in self._around.shared or not self._around.is_the_suites(folder):
@@ -305,4 +323,4 @@ class _Walk:
 
 
 def _is_worth_a_look(folder: str) -> bool:
-    return os.path.basename(folder) not in harness_signs()[1]
+    return os.path.basename(folder) not in harness_signs().folders
