@@ -22,6 +22,7 @@ _MOST_FILES = 2000
 _MOST_WORDS = 3000
 _LINES_AROUND = 8
 _WORD = re.compile(r"(?<![\w%\\-])[@$]?(?:[a-z][a-z0-9_]{1,23}|(?<=\$)[A-Z_]\w+)\b")
+_OPTION = r"-[A-Za-z]|--[a-z][a-z0-9-]+"
 _CALL = re.compile(r"(?<![\w.])([a-z]\w{1,23})\(([^()\n]{1,40})\)")
 _LITERAL = re.compile(r"""(?<!\w)[a-z]?(['"])((?:\\.|(?!\1).){1,40}?)\1""")
 _SOURCE_SUFFIXES = (".py", ".js", ".mjs", ".ts", ".rb", ".pl", ".pm", ".php", ".lua", ".sh", ".c", ".cc", ".go", ".rs")
@@ -122,14 +123,14 @@ def vocabulary(sides: Sequence[Files], manuals: Sequence[str]) -> Vocabulary:
 
     words = {word: weight(word) for word in sorted(old | new | documented & calls.keys())}
     words = dict(sorted(words.items(), key=lambda pair: -pair[1])[:_MOST_WORDS])
-    special = [*_literals(changed), *_literals(nearby)]
+    special = [word for word in (*_literals(changed), *_literals(nearby)) if not re.fullmatch(_OPTION, word)]
     share = sum(words.values()) / max(20, len(special)) + 1
     words.update((word, share) for word in special if is_harmless(word) and "\0" not in word)
     everything = "\n".join(sorted(whole))
     return Vocabulary(
         words,
         {name: tuple(forms) for name, forms in calls.items() if name in words},
-        tuple(dict.fromkeys(re.findall(r"(?m)^--[a-z][a-z0-9-]+$", everything))),
+        tuple(dict.fromkeys(re.findall(rf"(?m)^(?:{_OPTION})$", everything))),
         tuple(dict.fromkeys(re.findall(r"(?m)^\^?(/[a-z][\w/-]{0,40})", everything))),
         tuple(dict.fromkeys(re.findall(r"(?<![\w.])\d{1,19}\b", "\n".join(changed))))[:200],
         frozenset(in_one | set(re.findall(r"\w+", "\n".join([*changed, *nearby])))),
