@@ -38,8 +38,12 @@ def repeating(args: Namespace, name: str) -> tuple[str, ...]:
 
 def judge_options(args: Namespace, name: str) -> JudgeOptions:
     command = [*repeating(args, name), *(["--allow-harness-skew"] if args.allow_harness_skew else [])]
+    cost = getattr(args, "cost", False)
+    command += ["--cost"] if cost else []
     flags = (args.allow_harness_skew, args.refuse_extra_candidate, args.refuse_stale_entries)
-    return JudgeOptions(options.selection(args), *flags, command=tuple(command), refuse_hollow=args.refuse_hollow)
+    return JudgeOptions(
+        options.selection(args), *flags, command=tuple(command), refuse_hollow=args.refuse_hollow, cost=cost
+    )
 
 
 def conclude(report: Report, args: Namespace) -> int:

@@ -20,7 +20,7 @@ from typing import NamedTuple
 from shadow_oracle.compare import edits
 from shadow_oracle.compare.edits import ECHO, Echoes, TextEdit, outline
 from shadow_oracle.compare.texts import NORMALIZATION, STRETCH
-from shadow_oracle.model import pointer
+from shadow_oracle.model import cost, pointer
 from shadow_oracle.model.exactjson import Json, dumps, is_number, same, texts, type_name
 from shadow_oracle.model.invocation import UNKNOWN, Invocation
 from shadow_oracle.model.observations import declared
@@ -116,11 +116,20 @@ def _follows_status(cause: Cause, apart: Collection[Key]) -> bool:
     return cause.key not in apart or cause.is_vague or (first.line is not None and first.kind != "changed")
 
 
+def _dearer(difference: Difference) -> Cause:
+    """No two cells have the same figures, so only what was measured tells one such cause from another."""
+    summary = f"more {difference.path[1:]}"
+    return Cause((cost.CLASS, difference.path), summary, (difference,), (Detail("exact", difference.note, summary),))
+
+
 class _Reader:
     def __init__(self, given: Invocation) -> None:
         self.given, self.echoes = given, Echoes(given)
 
     def in_one_class(self, differences: list[Difference]) -> Iterator[Cause]:
+        if differences[0].class_ == cost.CLASS:
+            yield from map(_dearer, differences)
+            return
         for parts, alike in groupby(differences, _explanation):
             run = list(alike)
             yield from [self._explained(run)] if parts else self._as_listed(run)

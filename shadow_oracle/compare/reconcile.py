@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from shadow_oracle.compare import cost
 from shadow_oracle.compare.cell import forgive, judge_cell
 from shadow_oracle.compare.differ import Comparison, finished
 from shadow_oracle.compare.groups import group
@@ -21,6 +22,7 @@ from shadow_oracle.model import remarks
 from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.cell import CellInfo
 from shadow_oracle.model.code import Identity
+from shadow_oracle.model.cost import Cost
 from shadow_oracle.model.errors import ShadowError, listing
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.recorded import Recorded, Row
@@ -42,6 +44,7 @@ class Case(NamedTuple):
     refuse_extra: bool = False
     refuse_stale: bool = False
     refuse_hollow: bool = False
+    costs: Mapping[str, Cost] = {}  # by cell, where they were measured
 
 
 def registered(corpus: Mapping[str, CellInfo], golden: Recorded | None, owed: Iterable[str]) -> dict[str, CellInfo]:
@@ -68,7 +71,9 @@ def judge(case: Case) -> Report:
     standing.test_conditions(case.today, _side(golden).version if golden else None, candidate_capture)
     results = [_verdict(case, standing, info) for info in selected]
     totals = _totals(results, len(selected))
-    stale = standing.stale(results)
+    # An entry for a cost is needed only in a run that measures that.
+    unmeasured = {e.id for e in case.register.entries if e.cost and not case.costs.keys() >= {*standing.scopes[e.id]}}
+    stale = {entry_id: why for entry_id, why in standing.stale(results).items() if entry_id not in unmeasured}
     selected_ids = {info.id for info in selected}
     extra = [c for c in candidate.rows if (c in selected_ids or c not in cells) and _is_extra(case, c, cells.get(c))]
 
@@ -111,9 +116,14 @@ def judge(case: Case) -> Report:
         unused_rules=_unused_rules(case) if len(selected) == len(cells) else (),
         evidence=_evidence(candidate.rows[c] for c in selected_ids if c in candidate.rows),
         problems=tuple(problems),
-        warnings=(*_cautions(case, results, silent), *hollow_warnings(hollow, selected)),
+        warnings=(
+            *_cautions(case, results, silent),
+            *hollow_warnings(hollow, selected),
+            *cost.warnings(case.costs, standing.entries),
+        ),
         same_binary=golden is not None and _are_one_binary(golden, candidate, totals),
         hollow=hollow,
+        costs=case.costs,
     )
 
 
@@ -149,6 +159,8 @@ def _is_extra(case: Case, cell_id: str, info: CellInfo | None) -> bool:
 def _verdict(case: Case, standing: Standing, info: CellInfo) -> CellResult:
     old, new = case.golden.rows.get(info.id) if case.golden else None, case.candidate.rows.get(info.id)
     result = _without_comparing(case, standing, info, old, new) or _compared(case, standing, info, old)
+    if info.id in case.costs:
+        result = cost.with_cost(result, case.costs[info.id], standing.entries(info.id))
     if result.verdict is Verdict.FAIL:
         return standing.annotated(result)
     if result.verdict in (Verdict.PASS, Verdict.ACCEPTED):
@@ -232,11 +244,13 @@ def _compared(case: Case, standing: Standing, info: CellInfo, old: Row | None) -
     if before is None and after.reference is None:
         return _finding(info, "broken", "candidate: it was compared with no reference")
     result = judge_cell(info, before, after, standing.entries(info.id))
-    if before is None or not result.differences:
+    if case.golden is None or before is None or not result.differences:
         return result
-    from shadow_oracle.compare.explain import explained
+    from shadow_oracle.compare.explain import explained, screens
 
-    return explained(result, before, after)
+    golden = case.golden
+    result = explained(result, before, after)
+    return screens.with_screens(result, before, after, lambda: (golden.raw(info.id), case.candidate.raw(info.id)))
 
 
 def _totals(results: Sequence[CellResult], registered_count: int) -> Totals:

@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from shadow_oracle.config import locate, mock, nodes, staging
+from shadow_oracle.config.cost import COST
 from shadow_oracle.config.drivers import Drivers
 from shadow_oracle.config.nodes import Node
 from shadow_oracle.config.schema import (
@@ -65,6 +66,7 @@ CELL_FIELDS: dict[str, Shape] = {
     "needs_fixture": Either(Flag(), Name(), doc="True if it cannot run yet, or a variable that must be set."),
     "mock_control": mock.MOCK_CONTROL,
     "mutation": MUTATION,
+    "cost": COST,
 }
 _VARIABLE_KEYS = ("matrix", "vars")
 _COMMON_KEYS = frozenset((*CELL_FIELDS, *_VARIABLE_KEYS))

@@ -12,6 +12,7 @@ from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.inputs import Inputs
 from shadow_oracle.model.text import fingerprint
 
+_NO_INPUTS = ("why", "driver", "cost")  # keys of a cell that change nothing of what it records
 _SURROUNDINGS = ("env", "pass_env", "secrets", "ignore_files")
 
 
@@ -42,7 +43,7 @@ class InputDigests:
         return self._rule_sets[key]
 
     def _definition(self, cell: Cell) -> str:
-        return fingerprint({key: value for key, value in cell.definition.items() if key not in ("why", "driver")})
+        return fingerprint({key: value for key, value in cell.definition.items() if key not in _NO_INPUTS})
 
     def _service(self, cell: Cell) -> str:
         key = (cell.service, cell.uses_mock)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterable
 
 from shadow_oracle.config import busbar_registers, locate, nodes
+from shadow_oracle.config.cost import ACCEPTED_COST
 from shadow_oracle.config.rules import check_class
 from shadow_oracle.config.schema import (
     AnyJson,
@@ -23,7 +24,7 @@ from shadow_oracle.config.schema import (
     Regex,
     Shape,
 )
-from shadow_oracle.model import observations, patterns
+from shadow_oracle.model import cost, observations, patterns
 from shadow_oracle.model.errors import REASONS, ShadowError
 from shadow_oracle.model.register import KINDS, Entry, Gap, HeaderChange, Register
 from shadow_oracle.model.settings import Settings
@@ -85,6 +86,7 @@ ENTRY = Record(
             required=("candidate",),
         ),
         "headers": ListOf(_HEADER_CHANGE, "The only changes of headers that it forgives.", least=1),
+        "cost": ACCEPTED_COST,
         "premise": _PREMISE,
         "expires": Record(
             {"baseline": Name("The golden version that it is for."), "by": Checked(_check_date, "Its last day.")}
@@ -147,6 +149,12 @@ def to_entry(fields: Fields) -> Entry:
         values["premise"] = _premise(fields["premise"])
     if "change" in fields:
         values["change"] = {cell: tuple(prints.split()) for cell, prints in fields["change"].items()}
+    if "cost" in fields or cost.CLASS in fields.get("classes", ()):
+        if not fields.get("cost"):
+            raise fields.error("classes", "a cost is accepted up to a ratio; add `cost: {time: 2}` or `{memory: 2}`")
+        values["cost"], values["classes"] = dict(fields["cost"]), values.get("classes", (cost.CLASS,))
+        if cost.CLASS not in values["classes"]:
+            raise fields.error("classes", f"an entry with `cost` must have {cost.CLASS} among its classes")
     if "expires" in fields:
         values["expires"] = dict(fields["expires"])
     return Entry(**{**values, "kind": kind, "where": fields.where()})

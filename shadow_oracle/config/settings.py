@@ -4,6 +4,7 @@ import os
 import re
 
 from shadow_oracle.config import locate, nodes, staging
+from shadow_oracle.config.cost import COST
 from shadow_oracle.config.helpers import with_helpers
 from shadow_oracle.config.schema import Either, Fields, ListOf, MapOf, Name, Record, Scope, Shell, Text, Unread
 from shadow_oracle.config.services import SERVICE, load_service
@@ -60,6 +61,7 @@ ORACLE = Record(
         "ignore_files": staging.IGNORE_FILES,
         "body_is_contract": ListOf(Name(), "Families whose body is critical.", single=True),
         "services": MapOf(Unread(like=SERVICE), "Ways to run the binary as a server, by name."),
+        "cost": COST,
         "mock": Unread("The mock upstream's routes and answers."),
         "changelog": Name("The product's changelog, which must hold each entry's `changelog` line."),
         "trusted_keys": ListOf(Name(), "PEM public keys, one of which must have signed the golden.", single=True),

@@ -11,9 +11,10 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from shadow_oracle.compare.cell import forgive
+from shadow_oracle.compare.cost import ratios_to_accept
 from shadow_oracle.config import editing, locate, nodes, registers
-from shadow_oracle.gate.reviewed import Reviewed, Taken
-from shadow_oracle.model import alternation, patterns
+from shadow_oracle.gate.reviewed import Reviewed, Taken, of_behaviour
+from shadow_oracle.model import alternation, cost, patterns
 from shadow_oracle.model.errors import ShadowError, listing, suggest
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.observations import CRITICAL, listing_order, weight
@@ -134,7 +135,7 @@ def _ordered(classes: Iterable[str]) -> tuple[str, ...]:
 
 
 def _trial(taken: Taken, kind: str) -> Entry:
-    change = {cell_id: tuple(d.fingerprint for d in found) for cell_id, found in taken.items()}
+    change = {cell_id: tuple(d.fingerprint for d in of_behaviour(found)) for cell_id, found in taken.items()}
     classes = _ordered(d.class_ for found in taken.values() for d in found)
     return Entry("trial", kind, "", len(taken), "", classes, change=change)
 
@@ -149,7 +150,9 @@ def _forgives(reviewed: Reviewed, entry: Entry, taken: Taken) -> bool:
     """Asks the judge itself."""
     for cell_id, wanted in taken.items():
         judged = forgive(reviewed.info(cell_id), reviewed.comparison(cell_id), [entry])
-        if not {d.fingerprint for d in wanted} <= {d.fingerprint for d in judged.differences if d.forgiven_by}:
+        if not {d.fingerprint for d in of_behaviour(wanted)} <= {
+            d.fingerprint for d in judged.differences if d.forgiven_by
+        }:
             return False
     return True
 
@@ -192,6 +195,8 @@ def _entry(reviewed: Reviewed, proposal: Proposal, reasons: Reasons) -> dict[str
         )
     _check_published(reviewed, reasons.changelog)
     ids = list(proposal.taken)
+    changes = [(c, of_behaviour(found)) for c, found in proposal.taken.items()]
+    costs = [(d, reviewed.report.costs[c]) for c in ids for d in proposal.taken[c] if d.class_ == cost.CLASS]
     entry = {
         "id": reasons.id or _new_id(reviewed, ids, reasons.why),
         "kind": "additive" if is_additive else "breaking" if reasons.breaking else "improvement",
@@ -203,7 +208,8 @@ def _entry(reviewed: Reviewed, proposal: Proposal, reasons: Reasons) -> dict[str
         "by": reasons.by,
         **((proposal.growth or {}) if is_additive else {}),
         "shows": _shown_values(reviewed, proposal.taken),
-        "change": {c: " ".join(dict.fromkeys(d.fingerprint for d in found)) for c, found in proposal.taken.items()},
+        "cost": ratios_to_accept(costs) or None,
+        "change": {c: " ".join(dict.fromkeys(d.fingerprint for d in found)) for c, found in changes if found} or None,
     }
     return {key: value for key, value in entry.items() if value is not None}
 

@@ -12,6 +12,7 @@ from shadow_oracle.config import revision
 from shadow_oracle.disk import locked
 from shadow_oracle.model import limits
 from shadow_oracle.model.cell import CellInfo
+from shadow_oracle.model.cost import Cost
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.invocation import Invocations, no_invocations
 from shadow_oracle.model.observations import OBSERVATIONS
@@ -32,6 +33,7 @@ class JudgeOptions(NamedTuple):
     coverage: bool = False
     refuse_unreached: bool = False
     refuse_hollow: bool = False
+    cost: bool = False
 
 
 @contextmanager
@@ -75,6 +77,7 @@ def judge_recordings(
     options: JudgeOptions,
     warnings: tuple[str, ...] = (),
     inputs: Invocations = no_invocations,
+    costs: Mapping[str, Cost] | None = None,
 ) -> Report:
     if golden is not None:
         registered = reconcile.registered(corpus, golden, register.owed)
@@ -82,9 +85,11 @@ def judge_recordings(
         warnings += tuple(_check_sides(golden, candidate, selected, options))
         if golden.observations_version < candidate.observations_version:
             warnings += (_sees_less(golden),)
+    if options.cost and not costs:
+        warnings += ("No cell's cost was measured: each has `cost: false`, or did not run on both sides.",)
     today = time.strftime("%Y-%m-%d", time.gmtime())
     flags = (options.selection, options.refuse_extra, options.refuse_stale, options.refuse_hollow)
-    report = reconcile.judge(reconcile.Case(golden, candidate, corpus, register, today, *flags))
+    report = reconcile.judge(reconcile.Case(golden, candidate, corpus, register, today, *flags, costs or {}))
     report = _with_inputs(report, inputs)
     if report.groups:
         report = report._replace(groups=group(report.cells, inputs))

@@ -62,6 +62,10 @@ def replay(
         from shadow_oracle.gate import coverage
 
         coverage.check_measurable(new, _commit_of(old), options.refuse_unreached)
+    if options.cost:
+        from shadow_oracle.gate import cost
+
+        cost.require_binaries(old, new)
     recorded = [side for side in (old, new) if isinstance(side, Recording)]
     warnings = tuple(filter(None, (_skew_from_today(product, side, cells, options) for side in recorded)))
     warnings += trust.tool_skew(product.settings, options)
@@ -90,8 +94,12 @@ def replay(
     golden_recording = None if old is None else recording(old, "golden", cells)
     candidate_recording = recording(new, "candidate", for_candidate)
     inputs = shown_inputs(product, candidate_recording.meta)
+    costs = {}
+    if options.cost and golden_recording is not None:
+        sides = zip(cost.require_binaries(old, new), (golden_recording, candidate_recording), strict=True)
+        costs = cost.measure(product, list(sides), cells, standing.entries, jobs, progress)
     report = judge_recordings(
-        golden_recording, candidate_recording, corpus, product.register, options, warnings, inputs
+        golden_recording, candidate_recording, corpus, product.register, options, warnings, inputs, costs
     )
     if isinstance(old, Binary) and old == new:
         report = report._replace(same_binary=True)

@@ -1,21 +1,23 @@
 """A stored report, held against today's register, data and recordings: which of its differences are still open."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
 from shadow_oracle.compare.cell import forgive
+from shadow_oracle.compare.cost import allowance, measurement_of
 from shadow_oracle.compare.differ import Comparison, compare
 from shadow_oracle.config import locate, registers
 from shadow_oracle.config.inputs import InputDigests
 from shadow_oracle.config.product import load_product
 from shadow_oracle.config.settings import load_settings
 from shadow_oracle.gate import reported
+from shadow_oracle.model import cost, patterns
 from shadow_oracle.model.cell import Cell, CellInfo
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.register import Entry
 from shadow_oracle.model.settings import Settings
-from shadow_oracle.model.verdict import Difference, Side, Verdict
+from shadow_oracle.model.verdict import CellResult, Difference, Side, Verdict
 from shadow_oracle.report.machine import load_report
 from shadow_oracle.store.opening import open_recording
 from shadow_oracle.store.recording import Recording
@@ -23,6 +25,10 @@ from shadow_oracle.store.recording import Recording
 Taken = Mapping[str, list[Difference]]  # cell id -> some of its differences
 
 _FINDINGS = ("broken", "missing.golden", "missing.candidate", "extra.candidate")  # made without comparing captures
+
+
+def of_behaviour(differences: Iterable[Difference]) -> tuple[Difference, ...]:
+    return tuple(each for each in differences if each.class_ != cost.CLASS)
 
 
 class Reviewed:
@@ -45,6 +51,7 @@ class Reviewed:
         # A file that only the report names is never created: the report may have come from elsewhere.
         entries = registers.load_entries(path if path and (os.path.lexists(path) or not accepted) else None)
         self._held: dict[str, list[Entry]] = {}  # by cell: the entries that are held to reviewed differences
+        self._for_costs: list[Entry] = []
         self._comparisons: dict[str, Comparison] = {}
         self._entry_ids = {entry.id for entry in entries}
         self.used_ids = {*report.stale, *(entry["id"] for entry in report.entries)}
@@ -62,18 +69,27 @@ class Reviewed:
                 raise self._stale(f'the entry "{gone[0]}" has left the register')
             in_force = [entry for entry in self._held.get(cell_id, ()) if entry.id not in result.entries_off]
             today = forgive(self.info(cell_id), self.comparison(cell_id), in_force)
-            if differences := [
-                now
-                for then, now in zip(result.differences, today.differences, strict=True)
-                if not (then.forgiven_by or now.forgiven_by)
-                and (members is None or now.fingerprint in members[cell_id])
-            ]:
+            pairs = zip(of_behaviour(result.differences), today.differences, strict=True)
+            still_open = [now for then, now in pairs if not (then.forgiven_by or now.forgiven_by)]
+            still_open += self._open_costs(result)
+            if differences := [d for d in still_open if members is None or d.fingerprint in members[cell_id]]:
                 taken[cell_id] = differences
         return taken
+
+    def _open_costs(self, result: CellResult) -> Iterator[Difference]:
+        """A cost is in no recording. It is held to the ratios in the register, as the report measured it."""
+        for each in result.differences:
+            if each.class_ == cost.CLASS and not each.forgiven_by:
+                measured = measurement_of(each, self.report.costs.get(result.id))
+                entries = [e for e in self._for_costs if e.id not in result.entries_off]
+                entries = [e for e in entries if result.id in patterns.matching(e.cells, self.results)]
+                if not measured.seems_within(allowance(measured, entries)[0]):
+                    yield each
 
     def note(self, entry: Entry) -> None:
         """An entry that is in the register."""
         self.used_ids.add(entry.id)
+        self._for_costs += [entry] if entry.cost else []
         for cell_id in entry.change or ():
             self._held.setdefault(cell_id, []).append(entry)
 
@@ -88,7 +104,8 @@ class Reviewed:
 
     def _compare(self, cell_id: str) -> Comparison:
         result = self.results[cell_id]
-        listed = Comparison(result.differences, result.difference_count, {}, {})
+        differences = of_behaviour(result.differences)
+        listed = Comparison(differences, result.difference_count, {}, {})
         golden, candidate = self._recordings
         if candidate is None or any(name in _FINDINGS for name in result.classes):
             return listed
@@ -100,7 +117,7 @@ class Reviewed:
             return listed
         row = golden.rows.get(cell_id) if golden else None
         compared = compare(golden.capture(cell_id) if golden and row and row.state == "PASS" else None, new)
-        if [d.fingerprint for d in compared.differences] != [d.fingerprint for d in result.differences]:
+        if [d.fingerprint for d in compared.differences] != [d.fingerprint for d in differences]:
             raise self._stale(f"the recordings of {cell_id} no longer differ as it says")
         return compared
 

@@ -53,7 +53,7 @@ def _run(
 ) -> Generator[Result, None, None]:
     jobs = jobs or pool.usable_cores()
     wanted = {cell.id for cell in cells}
-    units = _units(product, cells, wanted, jobs)
+    units = units_of(product, cells, wanted, jobs)
     fixtures = FixtureWatch(product.settings, [cell for unit in units for cell in unit])
     runner = Runner(product, binary)
 
@@ -94,7 +94,7 @@ def _check_environment(cells: Sequence[Cell]) -> None:
                 )
 
 
-def _units(product: Product, cells: Sequence[Cell], wanted: set[str], jobs: int) -> list[Sequence[Cell]]:
+def units_of(product: Product, cells: Sequence[Cell], wanted: set[str], jobs: int) -> list[Sequence[Cell]]:
     """The cells that share a site. Long units come first, so that no job is left with one at the end."""
     alone: list[Sequence[Cell]] = []
     sharing: dict[str, list[Cell]] = {}

@@ -82,6 +82,7 @@ _TABLE = (
     Observation(
         "service.exit", ruled_by_default=False, observer="shadow_oracle.observe.service_exit", since=2, is_optional=True
     ),
+    Observation("cost", 3, item="measure", has_named_items=True, ruled_by_default=False, is_captured=False),
     Observation("clock", is_captured=False, observer="shadow_oracle.observe.clock", is_compared=False),
     Observation("norm.rules", 1, item="rule", has_named_items=True, is_captured=False),
 )

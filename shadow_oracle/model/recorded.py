@@ -40,5 +40,8 @@ class Recorded(Protocol):
     def capture(self, cell_id: str) -> Capture | None:
         """None if its file is gone."""
 
+    def raw(self, cell_id: str) -> Capture | None:
+        """As it was before any rule. None if the recording does not keep that."""
+
     def as_written(self, cell_id: str) -> bytes | None:
         """Its file's bytes, if they are still those that were recorded, and a side with the same bytes would pass."""

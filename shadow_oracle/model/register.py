@@ -40,6 +40,7 @@ class Entry(NamedTuple):
     text_list_growth: bool = False
     new_route: bool = False
     headers: tuple[HeaderChange, ...] = ()
+    cost: Mapping[str, float] = {}  # the ratios up to which it accepts the class `cost`
 
     @property
     def rewrites(self) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
+from shadow_oracle.model.cost import Cost
 from shadow_oracle.model.coverage import Coverage
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.invocation import UNKNOWN, Invocation
@@ -31,6 +32,7 @@ class Part(NamedTuple):
     note: str = ""
     trait: str = ""
     pictures: tuple[str, ...] = ()  # the golden's and the candidate's, as PNG; only the HTML report holds them
+    screens: tuple[str, ...] = ()  # the same for two screens of a terminal, as marked text
 
 
 class Difference(NamedTuple):
@@ -154,6 +156,7 @@ class Report(NamedTuple):
     problems: tuple[str, ...] = ()  # why the gate is not PASS, beyond its cells
     warnings: tuple[str, ...] = ()
     command: tuple[str, ...] = ()  # the arguments to `shadow` that repeat this run, filters aside
+    costs: Mapping[str, Cost] = {}  # by cell, if `--cost` measured them
     same_binary: bool = False  # only where that is sure
     hollow: tuple[str, ...] = ()  # the cells in which the golden only refused, with no `expect.status` to say so
     coverage: Coverage | None = None

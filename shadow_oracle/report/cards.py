@@ -11,7 +11,7 @@ from shadow_oracle.model.exactjson import Json, dumps
 from shadow_oracle.model.invocation import Invocation
 from shadow_oracle.model.observations import CRITICAL, declared
 from shadow_oracle.model.verdict import CellResult, Difference, Group, Report, as_shown
-from shadow_oracle.report import pictures, wording
+from shadow_oracle.report import pictures, screens, wording
 from shadow_oracle.report.markup import escaped
 from shadow_oracle.report.selecting import Masked
 from shadow_oracle.report.wording import plural
@@ -115,7 +115,9 @@ def command(label: str, line: str) -> str:
 
 
 def table(differences: Iterable[Difference], given: Invocation) -> str:
-    rows = "".join(_row(d, given, f"accepted: {d.forgiven_by}" if d.forgiven_by else "") for d in differences)
+    rows = "".join(
+        screens.row(d) + _row(d, given, f"accepted: {d.forgiven_by}" if d.forgiven_by else "") for d in differences
+    )
     return f'<table class="diff"><tr><th>Where<th>Golden<th>Candidate{rows}</table>'
 
 

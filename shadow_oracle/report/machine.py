@@ -22,12 +22,14 @@ from shadow_oracle.model.verdict import (
     Verdict,
     as_shown,
 )
+from shadow_oracle.report import cost
 from shadow_oracle.report.selecting import batches
 from shadow_oracle.report.wording import place, selection_notice, warnings
 
 FORMAT = 1
 _PASSED = '"verdict":"PASS","classes":[],"reason":null,"entries":[],"differences":[]'
 _TRAITS_IN_NOTES = {"bytes differ": "bytes", "from character": "excerpt", "it is owed, and has left": "retired"}
+_ONLY_ON_THE_PAGE = ("pictures", "screens")
 _PLAIN_FIELDS = ("entries", "stale", "extra", "unused_rules", "evidence", "problems", "warnings", "command")
 
 
@@ -43,6 +45,7 @@ def report_json(report: Report) -> Iterator[str]:
         **{name: getattr(report, name) for name in _PLAIN_FIELDS},
         "warnings": list(warnings(report)),
         "hollow": report.hollow,
+        **({"cost": cost.as_json(report.costs)} if report.costs else {}),
     }
     if report.coverage is not None and report.coverage.changed is not None:
         head["unreached"] = [{"path": path, "lines": lines} for path, lines in report.coverage.unreached.items()]
@@ -74,7 +77,10 @@ def _cell(result: CellResult) -> str:
 def _difference(difference: Difference) -> dict[str, Json]:
     fields = {"class": difference.class_, **difference._asdict()}
     del fields["class_"], fields["parts"]
-    parts = [{name: value for name, value in part._asdict().items() if name != "pictures"} for part in difference.parts]
+    parts = [
+        {name: value for name, value in part._asdict().items() if name not in _ONLY_ON_THE_PAGE}
+        for part in difference.parts
+    ]
     return {**fields, "parts": parts} if parts else fields
 
 
@@ -142,6 +148,7 @@ def _report(stored: Json) -> Report:
         tuple(map(group, stored["groups"])),
         stored["selection"],
         **tupled({name: stored[name] for name in _PLAIN_FIELDS}),
+        costs=cost.from_json(stored.get("cost", [])),
         same_binary=stored["same_binary"],
         hollow=tuple(stored.get("hollow", ())),
     )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from shadow_oracle.model.verdict import CellResult, Report, as_shown
-from shadow_oracle.report import selecting, wording
+from shadow_oracle.report import cost, selecting, wording
 
 _MOST_CELLS = 300
 _MOST_DIFFERENCES = 10
@@ -49,6 +49,9 @@ def report_markdown(report: Report) -> Iterator[str]:
                 yield from (f"{' ' * len(f'{number}. ')}{line}" for line in _cell_items(example, 3))
         if len(report.groups) > _MOST_CELLS:
             yield f"\nAnd {wording.plural(len(report.groups) - _MOST_CELLS, 'more finding')}.\n"
+    if lines := list(cost.summary(report)):
+        yield f"\n## Cost\n\n{lines[0]}\n\n"
+        yield from (f"- {code(line.strip())}\n" for line in lines[1:])
     if report.entries:
         yield "\n## Forgiven\n\n"
     for entry in report.entries:

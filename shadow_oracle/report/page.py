@@ -17,7 +17,7 @@ from operator import attrgetter
 from shadow_oracle.model.exactjson import dumps, quote
 from shadow_oracle.model.observations import listing_order
 from shadow_oracle.model.verdict import CellResult, Report, Side, Verdict
-from shadow_oracle.report import cards, pictures, selecting, wording
+from shadow_oracle.report import cards, cost, pictures, selecting, wording
 from shadow_oracle.report.markup import escaped
 from shadow_oracle.report.selecting import Masks, Outputs
 from shadow_oracle.report.wording import plural, visible
@@ -167,7 +167,7 @@ def _facts(side: Side) -> dict[str, str]:
     return {label: str(value or "") for label, value in facts.items()}
 
 
-_SECTIONS: tuple[Callable[[Report], Iterator[str]], ...] = (_forgiven, _rules, _provenance)
+_SECTIONS: tuple[Callable[[Report], Iterator[str]], ...] = (cost.section, _forgiven, _rules, _provenance)
 
 
 def _data(report: Report, notable: list[CellResult], outputs: Outputs, card: _Card, show: str) -> Iterator[str]:

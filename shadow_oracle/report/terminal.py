@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from shadow_oracle.model.errors import listing
 from shadow_oracle.model.verdict import CellResult, Difference, Report, Verdict, as_shown
-from shadow_oracle.report import selecting, wording
+from shadow_oracle.report import cost, selecting, wording
 from shadow_oracle.report.wording import command_line, plural, visible
 
 Paint = Callable[[str, str], str]  # text, and the verdict whose colour it takes
@@ -85,6 +85,7 @@ def report_lines(report: Report, paint: Paint = plain, report_flag: tuple[str, .
         yield from finding_lines(report, paint)
     if notable or report.groups:
         yield ""
+    yield from cost.summary(report)
     yield from wording.notices(report)
     yield f"{paint(report.verdict, report.verdict)}  {wording.tally(report)}        {wording.sides(report)}"
     if first := next(iter(in_findings), None):

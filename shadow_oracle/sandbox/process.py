@@ -16,7 +16,7 @@ from _thread import allocate_lock
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from shadow_oracle.disk import which
 from shadow_oracle.model.errors import Broken
@@ -26,6 +26,7 @@ from shadow_oracle.sandbox.resources import refuse_exhaustion
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
+    from resource import struct_rusage
 
 _CHUNK = 1 << 16
 _PIDFD_OPEN = 434
@@ -36,8 +37,25 @@ _spared: set[int] = set()
 # The process groups that are running. The pool shares this with the parent, who ends them if the worker dies.
 live_groups = memoryview(bytearray(256)).cast("i")
 in_worker = False
+meter: "Meter | None" = None  # in a worker that measures cost
 
 Sink = Callable[[bytes], object]
+
+
+class Meter(Protocol):
+    """Starts each process in our place, and is told what it had used when it ended."""
+
+    def start(
+        self,
+        program: str,
+        argv: Sequence[str],
+        env: Mapping[str, str],
+        cwd: str,
+        fds: Sequence[int | None],
+        on_terminal: bool,
+    ) -> int: ...
+
+    def ended(self, pid: int, usage: "struct_rusage") -> None: ...
 
 
 class Finished(NamedTuple):
@@ -72,7 +90,9 @@ def spawn(
     try:
         with spawning:
             pid = 0
-            if thread is not None:
+            if meter is not None:
+                pid = meter.start(program, argv, env, cwd, fds, on_terminal)
+            elif thread is not None:
                 pid = thread.submit(_popen, program, argv, env, cwd, fds, False, on_terminal).result()
             elif in_worker and not in_foreground and not on_terminal:
                 with suppress(NotImplementedError):  # a Python that was built against an old C library, as conda's is
@@ -191,9 +211,16 @@ class Child:
         self.exit_fd = _exit_fd(pid)
 
     def poll(self) -> int | str | None:
-        if self.status is None and (reaped := os.waitpid(self.pid, os.WNOHANG))[0]:
-            self.status = status_of(reaped[1])
+        if self.status is None:
+            self._reap(os.WNOHANG)
         return self.status
+
+    def _reap(self, options: int) -> None:
+        pid, wait_status, usage = os.wait4(self.pid, options)
+        if pid:
+            self.status = status_of(wait_status)
+            if meter is not None:
+                meter.ended(pid, usage)
 
     def wait(self, seconds: float) -> int | str | None:
         deadline = time.monotonic() + seconds
@@ -224,8 +251,8 @@ class Child:
             if self.exit_fd is not None:
                 os.close(self.exit_fd)
                 self.exit_fd = None
-        if self.status is None:
-            self.status = status_of(os.waitpid(self.pid, 0)[1])
+        while self.status is None:
+            self._reap(0)
         return self.status
 
 
@@ -372,19 +399,18 @@ def children(even_spared: bool = False) -> list[int]:
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
     except ChildProcessError:
         return []
-    return [pid for pid in _children() if even_spared or pid not in _spared]
+    return [pid for pid in children_of(os.getpid()) if even_spared or pid not in _spared]
 
 
-def _children() -> list[int]:
-    own = os.getpid()
+def children_of(parent: int) -> list[int]:
     with suppress(FileNotFoundError):
         found: list[int] = []
-        for thread in os.listdir("/proc/self/task"):
-            with open(f"/proc/self/task/{thread}/children") as file:
+        for thread in os.listdir(f"/proc/{parent}/task"):
+            with open(f"/proc/{parent}/task/{thread}/children") as file:
                 found += map(int, file.read().split())
         return found
     found = []
     for name in filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else ()):
         with suppress(OSError), open(f"/proc/{name}/stat", "rb") as stat:
-            found += [int(name)] if int(stat.read().rpartition(b")")[2].split()[1]) == own else []
+            found += [int(name)] if int(stat.read().rpartition(b")")[2].split()[1]) == parent else []
     return found

@@ -149,3 +149,15 @@ def test_a_wrong_block_is_refused_with_its_line(tmp_path, block, message):
     project = Project(tmp_path)
     project.write("oracle/cells.yaml", f"- id: a\n  tty: {block}")
     project.shadow("record", "--bin", "true").exits(3, "cells.yaml:2", message)
+
+
+@pytest.mark.parametrize("rules", ["[]", "[{id: screens, read: screen}]"])
+def test_the_page_draws_both_screens_and_the_program_cannot_add_markup(project, rules):
+    pytest.importorskip("pyte")
+    project.write("oracle/rules.yaml", f"rules: {rules}")
+    project.cells({"id": "a", "tty": {}})
+    project.gate(r"printf '\033[31m<b>Delete\033[0m\n'", r"printf '\033[32m<b>Delete\033[0m\n'").exits(2)
+    page = (project.path / ".shadow/last/report.html").read_text()
+    assert '<span style="color:#e5484d">&lt;b&gt;Delete</span>' in page
+    assert '<span style="color:#3fb950">&lt;b&gt;Delete</span>' in page
+    project.shadow("accept", "--cell", "a", "--why", "It is meant.").exits(0)

@@ -14,6 +14,7 @@ def configure(parser: options.Parser) -> None:
         "--coverage", action="store_true", help="write lcov.info, and list changed lines that no cell ran"
     )
     parser.add_argument("--refuse-unreached", action="store_true", help="--coverage, and such a line is INCOMPLETE")
+    parser.add_argument("--cost", action="store_true", help="also compare time and peak memory; needs both binaries")
     verdicts.add_options(parser)
 
 
