@@ -6,9 +6,9 @@ import shutil
 import subprocess
 from collections import Counter
 
-from harness import SHADOW, Bench
+from harness import SHADOW, Bench, Goal
 
-COPIES, DOUBLINGS = 200, 40  # comparisons: in all, and of each kind
+COPIES, DOUBLINGS = 200, 25  # comparisons: in all, and of each kind
 # A real program, and a line that makes a copy of it, at `$0.bin`, do `$UNITS` of one kind of work.
 WORK = {
     "CPU time": ("awk", 'exec "$0.bin" "BEGIN { for (i = 0; i < $UNITS * 600000; i++) sum += i }"'),
@@ -35,13 +35,22 @@ def verdicts(bench: Bench, kind: str, units: int, count: int) -> Counter[str]:
     return found
 
 
+def in_all(bench: Bench, title: str, units: int, count: int) -> Counter[str]:
+    total: Counter[str] = Counter()
+    for kind in WORK:
+        total += (found := verdicts(bench, kind, units, count))
+        print(
+            f"  {f'{kind}, {title}':<30}{found['FAIL']:>3} of {count} fail, {found['INCOMPLETE']} incomplete, "
+            f"{found['unclear']} with an unclear measure; {found['rounds']} rounds on average; "
+            f"load {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores",
+            flush=True,
+        )
+    return total
+
+
 def run(bench: Bench) -> None:
-    for title, units, count in (("a copy", 1, COPIES // len(WORK)), ("twice the work", 2, DOUBLINGS)):
-        for kind in WORK:
-            found = verdicts(bench, kind, units, count)
-            print(
-                f"{f'{kind}, {title}':<30}{found['FAIL']:>3} of {count} fail, {found['INCOMPLETE']} incomplete, "
-                f"{found['unclear']} with an unclear measure; {found['rounds']} rounds on average; "
-                f"load {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores",
-                flush=True,
-            )
+    copies = in_all(bench, "a copy", 1, COPIES // len(WORK))
+    bench.figure("--cost, copies that do not pass", COPIES - copies["PASS"], "", f"of {COPIES}", Goal(0))
+    count = DOUBLINGS * len(WORK)
+    caught = 100 * in_all(bench, "twice the work", 2, DOUBLINGS)["FAIL"] / count
+    bench.figure("--cost, doublings that fail", caught, "%", f"of {count}", Goal(95, more_is_better=True))

@@ -5,7 +5,7 @@ import os
 import subprocess
 from collections import Counter
 
-from harness import REPOSITORY, SHADOW, Bench, program
+from harness import REPOSITORY, SHADOW, Bench, Goal, program
 
 RUNS = 100
 
@@ -24,5 +24,5 @@ def run(bench: Bench) -> None:
         passes.update({cell["id"]: int(cell["verdict"] == "PASS") for cell in cells})
         loads.append(os.getloadavg()[0])
     for cell_id, count in passes.items():
-        print(f"{cell_id:<52}{count:>4} of {RUNS} runs pass against the first")
+        bench.figure(f"tty, {cell_id}, runs that differ from the first", RUNS - count, "", f"of {RUNS}", Goal(0))
     print(f"The load average was {sum(loads) / RUNS:.1f}, on {os.cpu_count()} cores.")

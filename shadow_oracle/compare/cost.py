@@ -47,7 +47,8 @@ def with_cost(result: CellResult, cost: Cost, entries: Sequence[Entry]) -> CellR
             difference_count=result.difference_count + len(found),
         )
     if doubts and result.verdict in (Verdict.PASS, Verdict.ACCEPTED):
-        return result._replace(verdict=Verdict.INCOMPLETE, reason="unstable", detail=doubts[0])
+        reason = "unstable" if cost.measurements else "unmet-precondition"
+        return result._replace(verdict=Verdict.INCOMPLETE, reason=reason, detail=doubts[0])
     return result._replace(notes=(*result.notes, *doubts))
 
 

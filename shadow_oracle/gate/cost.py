@@ -31,6 +31,7 @@ _USUAL_SECONDS = 30.0  # for one cell, though a slow one still gets the rounds t
 _USUAL_ROUNDS = 60
 _MOST_ROUNDS = 300  # where `seconds` is given
 _SIDES = ("golden", "candidate")
+_AT_A_URL = "its service is at a url, where its cost cannot be measured; give the cell `cost: false`"
 
 Entries = Callable[[str], Sequence[Entry]]  # by cell id
 
@@ -39,6 +40,8 @@ def require_binaries(golden: Recording | Binary | None, candidate: Recording | B
     if sys.platform != "linux":
         raise ShadowError("--cost needs Linux, to follow the processes of a cell")
     if isinstance(golden, Binary) and isinstance(candidate, Binary):
+        if url := golden.url or candidate.url:
+            raise ShadowError(f"--cost needs both binaries, to run them on this machine, but {url} is a running server")
         return golden, candidate
     name, side = ("candidate", candidate) if isinstance(golden, Binary) else ("golden", golden)
     found = f"the {name} is a recording ({side.path})" if isinstance(side, Recording) else "there is no golden"
@@ -68,10 +71,11 @@ def measure(
     recordings = [recording for _, recording in sides]
     ran = set.intersection(*({row.id for row in each.rows.values() if row.state == "PASS"} for each in recordings))
     cells = [cell for cell in cells if cell.id in ran and settings_of(product, cell) is not None]
-    wanted = {cell.id for cell in cells}
-    units = _units(product, cells, wanted)
+    services = product.settings.services
+    costs = {cell.id: Cost((), _AT_A_URL) for cell in cells if cell.service and services[cell.service].url}
+    wanted = {cell.id for cell in cells} - costs.keys()
+    units = _units(product, [cell for cell in cells if cell.id in wanted], wanted)
     meter = cache(Meter)  # made in each worker
-    costs: dict[str, Cost] = {}
     with ExitStack() as cleanups:
         runners = []
         for binary, _ in sides:

@@ -149,7 +149,7 @@ class _Window:
         cpu = self._ended_cpu + sum(map(_cpu_seconds, left)) - self._cpu_before
         peak = max(self._peak, _memory(left))
         spent = {WALL: max(round(wall * 1e6), 1)}
-        return {**spent, CPU: max(round(cpu * 1e6), 1), MEMORY: peak} if peak else spent  # else it is at a url
+        return {**spent, CPU: max(round(cpu * 1e6), 1), MEMORY: peak} if peak else spent  # else it started no process
 
 
 def _cpu_seconds(pid: int) -> float:

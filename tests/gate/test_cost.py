@@ -1,7 +1,9 @@
 """`replay --cost`. What is decided from given runs is tested in-process; real runs use differences far beyond noise."""
 
+import http.server
 import random
 import sys
+import threading
 
 import pytest
 
@@ -169,3 +171,16 @@ def test_a_wrong_limit_is_refused(project, name, text, message):
     project.cells({"id": "a", "exec": {}})
     project.write(f"oracle/{name}", text)
     project.replay("true", "true").exits(3, f"{name}:1", message)
+
+
+@on_linux
+def test_a_running_server_is_not_measured_and_that_is_said(project):
+    project.cells({"id": "a", "http": {"path": "/"}})
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), http.server.BaseHTTPRequestHandler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        project.replay(url, "true", "--cost").exits(3, "is a running server")
+        project.write("oracle/oracle.yaml", {"services": {"default": {"url": url}}})
+        project.write("oracle/rules.yaml", "packs: [timestamps]")
+        project.replay("true", "true", "--cost").exits(1, "cannot be measured", "cost: false")
+        server.shutdown()
