@@ -5,6 +5,7 @@ if it ends in `# exit N`; each other line must appear in its output, with `…` 
 """
 
 import re
+import runpy
 import shlex
 import subprocess
 
@@ -65,3 +66,9 @@ def test_examples_run_as_written(page, tmp_path):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", FENCE.sub("", page.read_text()))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_reference_says_what_the_tables_say():
+    for path, text in runpy.run_path(str(REPOSITORY / "docs/generate.py"))["pages"]().items():
+        assert path.read_text() == text, f"{path.name} is out of date; run `make docs`"
+        assert not re.findall(r"^\| `.*` \| +(?:Required\. )?\|$", text, re.MULTILINE), "these need a description"

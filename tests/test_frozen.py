@@ -50,7 +50,7 @@ def test_its_signature_baseline_budget_and_ledger_hold(frozen):
     frozen.shadow("verify", GOLDEN).exits(0)
     frozen.shadow("cells", "--check").exits(0)
     frozen.shadow("budget").exits(0)
-    frozen.shadow("mutate", "--mutants").exits(0, "12 proven, 1 gap")
+    frozen.shadow("mutate", "--mutants").exits(0, "9 proven, 3 proven with blind places, 1 gap")
 
 
 def test_its_report_can_still_be_accepted_from(frozen):

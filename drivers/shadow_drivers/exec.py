@@ -20,7 +20,8 @@ from shadow_oracle.driver import (
 )
 
 _STDIN_SOURCE = Record(
-    {"from": Name("A file in the data directory."), "base64": Checked(decode_base64)}, one_of=("from", "base64")
+    {"from": Name("A file in the data directory."), "base64": Checked(decode_base64, "Bytes that are not text.")},
+    one_of=("from", "base64"),
 )
 SCHEMA = Record(
     {

@@ -108,7 +108,12 @@ _FRAMES = Record(
     "How to read a session's JSON messages.",
 )
 
-_REQUEST: dict[str, Shape] = {"method": Name(), "path": Name(), "headers": Headers(), "json": AnyJson()}
+_REQUEST: dict[str, Shape] = {
+    "method": Name("The request's method."),
+    "path": Name("Its path and query."),
+    "headers": Headers(),
+    "json": AnyJson("Its body."),
+}
 _ITEM = Record(
     {"event": Name("The event's type."), "json": AnyJson("Its data, as JSON."), "data": Text("Its data, as text.")},
     one_of=("json", "data"),
@@ -133,7 +138,7 @@ _SESSION = Record(
     "A WebSocket session.",
 )
 _ANSWER: dict[str, Shape] = {
-    "status": Integer(least=200, most=599),
+    "status": Integer("The answer's status.", least=200, most=599),
     "headers": Headers(),
     "json": AnyJson("The body, as JSON."),
     "body": Text("The body, as text."),
@@ -143,7 +148,7 @@ _BODIES = ("json", "body", "base64")
 _ROUTE = Record(
     {
         "name": Name("A name for `mock_control`."),
-        "why": Prose(),
+        "why": Prose("What the route is for."),
         "method": Name("Default: any."),
         "path": Checked(_check_path, "The path, in which `{{name}}` takes a segment and `*` anything."),
         "query": MapOf(Text(), "Parameters that the request must have.", verbatim=True),
@@ -161,10 +166,16 @@ _ROUTE = Record(
 )
 UPSTREAM_FIELDS: dict[str, Shape] = {
     "routes": ListOf(_ROUTE, "What the mock answers. The first that fits is played."),
-    "errors": Record(dict.fromkeys(REFUSALS, Record(_ANSWER, exclusive=[_BODIES])), "The answer under each verb."),
+    "errors": Record(
+        dict.fromkeys(REFUSALS, Record(_ANSWER, "The answer under this `mock_control`.", exclusive=[_BODIES])),
+        "The answer under each verb.",
+    ),
     "model": Pointer("Where a request's JSON names its model. Default: /model."),
     "credentials": Record(
-        {"headers": ListOf(Name(), single=True), "query": ListOf(Name(), single=True)},
+        {
+            "headers": ListOf(Name(), "The headers.", single=True),
+            "query": ListOf(Name(), "The parameters.", single=True),
+        },
         "Headers and query parameters that are masked in effects.egress.",
     ),
 }

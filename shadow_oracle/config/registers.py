@@ -57,6 +57,7 @@ _TEST = {
 }
 _PREMISE = Record(
     {**_TEST, "all": ListOf(AnyJson(), "Premises that must all hold.", least=1), "not": AnyJson("A false premise.")},
+    "The entry holds only while this test of the candidate is true.",
     one_of=("cell", "all", "not"),
 )
 _SIDES = {"golden": AnyJson("On the golden; null if absent."), "candidate": AnyJson("The same on the candidate.")}
@@ -68,7 +69,6 @@ _HEADER_CHANGE = Record(
     },
     required=("name",),
 )
-_POINTERS = ListOf(Pointer(), single=True)
 ENTRY = Record(
     {
         "id": Name("The entry's name in reports."),
@@ -89,12 +89,13 @@ ENTRY = Record(
         "cost": ACCEPTED_COST,
         "premise": _PREMISE,
         "expires": Record(
-            {"baseline": Name("The golden version that it is for."), "by": Checked(_check_date, "Its last day.")}
+            {"baseline": Name("The golden version that it is for."), "by": Checked(_check_date, "Its last day.")},
+            "When the entry stops holding.",
         ),
         "shows": ListOf(Prose(), "What `change` stands for, for people to read; written by `shadow accept`."),
         "change": MapOf(Name(), "Cell id -> fingerprints; written by `shadow accept`.", verbatim=True),
-        "null_to_value": _POINTERS,
-        "description_corrections": _POINTERS,
+        "null_to_value": ListOf(Pointer(), "Places where null may become a value.", single=True),
+        "description_corrections": ListOf(Pointer(), "Places where a string may be reworded.", single=True),
         "text_list_growth": Flag("A list inside a text may gain items."),
         "new_route": Flag("A route that was the product's plain 404 may now answer."),
     },
@@ -111,9 +112,13 @@ GAP = Record(
     },
     required=("cells", "expected_cells", "reason", "owner", "rationale"),
 )
-ENTRIES_FILE = Either(Record({"accepted": ListOf(ENTRY)}), ListOf(ENTRY))
+ENTRIES_FILE = Either(Record({"accepted": ListOf(ENTRY, "The changes that were accepted.")}), ListOf(ENTRY))
 GAPS_FILE = Either(
-    Record({"accepted": ListOf(GAP), "gaps": ListOf(GAP)}, exclusive=[("accepted", "gaps")]), ListOf(GAP)
+    Record(
+        {"accepted": ListOf(GAP, "The cells that may go unrun."), "gaps": ListOf(GAP, "The same as `accepted`.")},
+        exclusive=[("accepted", "gaps")],
+    ),
+    ListOf(GAP),
 )
 _ADDITIVE_OPTIONS = ("null_to_value", "description_corrections", "text_list_growth", "new_route")
 

@@ -52,7 +52,8 @@ HEADERS = _Headers(
 PORT = Name("Another port of the service: NAME, for {{port.NAME}}.")
 PATH = Checked(check_target, "The path, with any query. Default: /")
 _BYTES = Record(
-    {"from": Name("A file in the data directory."), "base64": Checked(decode_base64)}, one_of=("from", "base64")
+    {"from": Name("A file in the data directory."), "base64": Checked(decode_base64, "Bytes that are not text.")},
+    one_of=("from", "base64"),
 )
 _SOURCE = Record(
     {
@@ -83,7 +84,9 @@ SAVE = MapOf(Either(Pointer(), _SOURCE), "Variable -> where its value is in the 
 STEP_FIELDS: dict[str, Shape] = {
     **REQUEST_FIELDS,
     "save": SAVE,
-    "expect": Record({"status": Name("Any other status breaks the cell.")}, required=("status",)),
+    "expect": Record(
+        {"status": Name("Any other status breaks the cell.")}, "What the answer must be.", required=("status",)
+    ),
 }
 
 

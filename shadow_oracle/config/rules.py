@@ -46,7 +46,9 @@ def _check_ruled_class(name: str) -> None:
         check_class(name)
 
 
-TOLERANCE = Record({"abs": Real("Absolute.", least=0), "rel": Real("Relative to the golden.", least=0)})
+TOLERANCE = Record(
+    {"abs": Real("Absolute.", least=0), "rel": Real("Relative to the golden.", least=0)}, "How far numbers may differ."
+)
 _SORTS = {
     "blocks": Regex("The first line of each block."),
     "ties": Regex("The rank of a line or item. Only neighbours of equal rank are sorted."),
@@ -93,7 +95,7 @@ RULE = Record(
     exclusive=[("header", "pointer"), ("header", "key")],
 )
 _HARNESS_RULE = Record({**RULE.fields, "draw": Name()})
-_UNSTABLE = Record({"id": Name(), "cause": Prose("Why no narrow rule steadies it.")}, required=("id",))
+_UNSTABLE = Record({"id": Name("The cell."), "cause": Prose("Why no narrow rule steadies it.")}, required=("id",))
 RULES_FILE = Record(
     {
         "packs": ListOf(Unread(like=Name()), "Shipped rule sets to turn on.", single=True),

@@ -30,8 +30,12 @@ FLOORS = {
 BUDGET = Record(
     {
         "format": Integer("This file's format.", least=1),
-        "ceilings": Record({key: Integer(f"The most {what}.", least=0) for key, what in CEILINGS.items()}),
-        "floors": Record({key: Integer(f"The fewest {what}.", least=0) for key, what in FLOORS.items()}),
+        "ceilings": Record(
+            {key: Integer(f"The most {what}.", least=0) for key, what in CEILINGS.items()}, "Counts that may not rise."
+        ),
+        "floors": Record(
+            {key: Integer(f"The fewest {what}.", least=0) for key, what in FLOORS.items()}, "Counts that may not fall."
+        ),
         "blind": MapOf(
             ListOf(Checked(check_class), single=True, least=1),
             "Cell id -> the classes in which it may be wholly blind.",

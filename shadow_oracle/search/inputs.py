@@ -69,7 +69,7 @@ def _with_short_keys(fields: dict[str, Shape]) -> Record:
 
 
 _SHORT = {"min_len": "min_length", "max_len": "max_length", "depth": "max_depth"}
-_LENGTH = Integer(least=0, most=LONGEST_TEXT)
+_LENGTH = Integer("A number of characters.", least=0, most=LONGEST_TEXT)
 _DEPTH = Integer("How deep arrays and objects nest.", least=0, most=50)
 _TEXT = _with_short_keys(
     {"min_length": _LENGTH, "max_length": _LENGTH, "alphabet": Text("The characters to draw from.")}
@@ -78,7 +78,7 @@ _INPUT = Record(
     {
         "int": Either(
             ListOf(_Bound()),
-            Record({"min": _Bound(), "max": _Bound()}, required=("min", "max")),
+            Record({"min": _Bound("The least."), "max": _Bound("The greatest.")}, required=("min", "max")),
             doc="The least and the greatest, both included.",
         ),
         "one_of": ListOf(Unread(), "The values, as in `matrix`."),

@@ -52,7 +52,7 @@ _FRAME = Record(
     exclusive=[("text", "hex")],
 )
 _CODE = Integer("Default: 1000.", least=0, most=65535)
-_CLOSE = Record({"code": _CODE, "reason": Text()})
+_CLOSE = Record({"code": _CODE, "reason": Text("The text that goes with the code.")})
 CLOSE = _Close(_CLOSE, _CODE, Flag(), doc="The close frame: a code, a map, or false to hang up without one.")
 STEPS = {
     "send": AnyJson("Send this JSON in a text frame."),

@@ -26,7 +26,9 @@ from shadow_oracle.model.patterns import compiled
 
 
 def _kind(name: str, fields: Mapping[str, Shape], *required: str) -> tuple[str, Record]:
-    return name, Record({"kind": Choice([name]), **fields, "why": Prose()}, required=("kind", *required))
+    return name, Record(
+        {"kind": Choice([name]), **fields, "why": Prose("A note for the reader.")}, required=("kind", *required)
+    )
 
 
 class _OneOfKinds(Shape):
@@ -118,7 +120,7 @@ _CLAIM = Record(
         "doc": Name("The document that makes the claim."),
         "text": Name("Its words, which the document must hold exactly."),
         "evidence": ListOf(_EVIDENCE, "What the tree must show.", single=True),
-        "why": Prose(),
+        "why": Prose("A note for the reader."),
     },
     required=("id", "doc"),
 )
