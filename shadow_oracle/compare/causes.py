@@ -168,7 +168,7 @@ class _Reader:
         )
         worded = [text.strip() for text in said if re.search(r"[^\W\d]{2}", text)]
         message = next((text for text in worded if " " in text), worded[0] if worded else "")
-        head = f"{self.given.label('status')} {_value(status.golden)} -> {_value(status.candidate)}"
+        head = f"{self.given.label('status')} {_status(status.golden)} -> {_status(status.candidate)}"
         key = ("turn", dumps(status.golden), dumps(status.candidate), self.echoes.message(message))
         differences = (status, *(each for each in following if each is not status))
         site = ("status", dumps(status.golden))
@@ -332,9 +332,9 @@ class _Reader:
 
     def _changed_value(self, difference: Difference, place: tuple[str, str]) -> Cause:
         subject, old, new = self._subject(*place), difference.golden, difference.candidate
-        joint = " " if place[0] == "status" else ": "
+        joint, said = (" ", _status) if place[0] == "status" else (": ", _value)
         note = f" ({_brief(difference.note)})" if difference.note and place[0] == "reference" else ""
-        exact = Detail("exact", _exact([difference]), f"{subject}{joint}{_value(old)} -> {_value(new)}{note}")
+        exact = Detail("exact", _exact([difference]), f"{subject}{joint}{said(old)} -> {said(new)}{note}")
         if place[0] == "status":
             return Cause(
                 (*place, dumps(old), dumps(new)), exact.summary, (difference,), (exact,), ("status", dumps(old))
@@ -501,6 +501,10 @@ def _a(noun: str) -> str:
 
 def _value(value: Json) -> str:
     return _brief(dumps(value, sort=True))
+
+
+def _status(status: Json) -> str:
+    return _brief(status) if isinstance(status, str) else _value(status)
 
 
 def _quoted(text: str, most: int = _BRIEF) -> str:

@@ -245,16 +245,25 @@ def _with_errors_joined(findings: list[_Finding]) -> list[_Finding]:
     turned = [finding for finding in findings if finding.seen[0].cause.differences[0].class_ == "status"]
     owners = {error: id(finding) for finding in turned for each in finding.seen for error in each.cause.errors}
 
-    def owner(seen: _Seen) -> int | None:
-        found = (owners[error] for error in seen.cause.errors if error in owners)
-        return next(found, None) if seen.cause.is_wording else None
+    everything = [each for finding in findings for each in finding.seen]
+    known = [
+        (each, error) for each in everything if each.cause.is_wording for error in each.cause.errors if error in owners
+    ]
+    taken = {id(each): owners[error] for each, error in reversed(known)}
+    # The side with that error stopped sooner, and so lacks the lines that the other printed before it failed.
+    lacking = {(each.cell.id, "removed" if error[0] == "new" else "added"): taken[id(each)] for each, error in known}
 
-    joining = _by((each for finding in findings for each in finding.seen), owner)
+    def owner(seen: _Seen) -> int | None:
+        first = seen.cause.differences[0]
+        is_output = first.class_ == "body" and first.line is not None
+        return lacking.get((seen.cell.id, first.kind)) if is_output else taken.get(id(seen))
+
+    joining = _by(everything, owner)
     joined = []
     for finding in findings:
         if more := joining.get(id(finding)):
             count = len({each.cell.id for each in more})
-            summary = f"{finding.summary} (in {count} of the cells, only the error differs)"
+            summary = f"{finding.summary} (the status stayed in {count} of the cells)"
             joined.append(finding._replace(seen=finding.seen + more, summary=summary))
         elif len(left := [each for each in finding.seen if owner(each) is None]) == len(finding.seen):
             joined.append(finding)
@@ -317,7 +326,7 @@ def _joined(parts: list[_Finding], order: dict[str, int]) -> Group:
     for each in seen:
         marks = [each.stands_for] if each.stands_for else [found.fingerprint for found in each.cause.differences]
         members[each.cell.id].update(dict.fromkeys(marks))
-    examples, variants = _examples(seen, members)
+    examples, variants = _examples(seen, parts[0].cells)
     return Group(
         summary_of([part.summary for part in parts]),
         seen[0].cause.differences[0].class_,

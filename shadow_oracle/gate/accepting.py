@@ -17,10 +17,11 @@ from shadow_oracle.gate.reviewed import Reviewed, Taken, of_behaviour
 from shadow_oracle.model import alternation, cost, patterns
 from shadow_oracle.model.errors import ShadowError, listing, suggest
 from shadow_oracle.model.exactjson import Json
+from shadow_oracle.model.invocation import Invocation
 from shadow_oracle.model.observations import CRITICAL, listing_order, weight
 from shadow_oracle.model.register import Entry
 from shadow_oracle.model.verdict import Difference, Group, Verdict, as_shown
-from shadow_oracle.report.wording import change, place, plural, visible
+from shadow_oracle.report.wording import change, input_lines, place, plural, visible
 
 _STEM = "accepted-differences"
 _MOST_CELLS_SHOWN = 5
@@ -221,6 +222,8 @@ def _shown_values(reviewed: Reviewed, taken: Taken) -> list[str]:
     for cell_id in unlike[:_MOST_CELLS_SHOWN]:
         given, differences = reviewed.results[cell_id].input, as_shown(taken[cell_id])
         shown.append(visible(f"{cell_id}, which runs {given.line[:200]}" if given.line else cell_id))
+        if sent := tuple(part for part in given.parts if part[0] in ("stdin", "body")):
+            shown += [f"  with the {line}" for line in input_lines(Invocation("", parts=sent), 100)]
         shown += [f"  {place(each, given)}: {change(each)}" for each in differences[:_MOST_DIFFERENCES_SHOWN]]
         if len(differences) > _MOST_DIFFERENCES_SHOWN:
             shown.append(f"  and {plural(len(differences) - _MOST_DIFFERENCES_SHOWN, 'more difference')}")

@@ -38,30 +38,54 @@ def no_invocations(cell_id: str) -> Invocation:
     return UNKNOWN
 
 
-def invocations(cells: Iterable[Cell], binary: str, scrub: Callable[[str], str] = str) -> Invocations:
+def _no_content(path: str) -> None:
+    return None
+
+
+class Sources(NamedTuple):
+    """What the data directory adds to a cell's own text."""
+
+    data: str = ""
+    scrub: Callable[[str], str] = str  # takes secrets out of a text
+    content: Callable[[str], str | None] = _no_content  # of a file in the data directory, if it is fit to show
+
+
+_NO_SOURCES = Sources()
+
+
+def invocations(cells: Iterable[Cell], binary: str, sources: Sources = _NO_SOURCES) -> Invocations:
     """Each is made when it is first asked for, since most cells pass and are never shown."""
     by_id = cache(lambda: {cell.id: cell for cell in cells})
     program = binary.rpartition("/")[2] if ":" not in binary else "BIN"
 
     @cache
     def of(cell_id: str) -> Invocation:
-        return invocation(by_id()[cell_id], program, scrub) if cell_id in by_id() else UNKNOWN
+        return invocation(by_id()[cell_id], program, sources) if cell_id in by_id() else UNKNOWN
 
     return of
 
 
-def invocation(cell: Cell, program: str, scrub: Callable[[str], str] = str) -> Invocation:
-    """`program` is the name to show for the binary, and `scrub` takes secrets out of a text."""
-    block = cell.definition.get(cell.driver.name)
-    kind, line, parts = _described(block if isinstance(block, Mapping) else {"": block}, cell, program)
+def invocation(cell: Cell, program: str, sources: Sources = _NO_SOURCES) -> Invocation:
+    """`program` is the name to show for the binary."""
+    block, scrub = cell.definition.get(cell.driver.name), sources.scrub
+    block = _with_sent_files(block, sources) if isinstance(block, Mapping) else {"": block}
+    kind, line, parts = _described(block, cell, program)
     for staged in cell.files:
         if staged.text is not None:
             parts.append((f"file {staged.path}", staged.text))
+        elif staged.source:  # only named, since it may be a key or a configuration that is kept out of git
+            parts.append((f"file {staged.path}", f"(from {staged.source.removeprefix(f'{sources.data}/')})"))
         else:
-            parts.append((f"file {staged.path}", f"(from {staged.source})" if staged.source else "(bytes or a link)"))
+            parts.append((f"file {staged.path}", "(bytes or a link)"))
     if len(parts) > _MOST_PARTS:
         parts[_MOST_PARTS:] = [("and", f"{len(parts) - _MOST_PARTS} more")]
     return Invocation(_clipped(scrub(line)), kind, tuple((label, _clipped(scrub(text))) for label, text in parts))
+
+
+def _with_sent_files(block: Mapping[str, Json], sources: Sources) -> Mapping[str, Json]:
+    """Stdin or a body that comes from a file is shown as if the cell had spelled it out."""
+    sent = {key: block[key].get("from") for key in ("stdin", "body") if isinstance(block.get(key), Mapping)}
+    return {**block, **{key: text for key, path in sent.items() if path and (text := sources.content(str(path)))}}
 
 
 def _described(block: Mapping[str, Json], cell: Cell, program: str) -> tuple[str, str, list[tuple[str, str]]]:

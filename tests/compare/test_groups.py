@@ -183,7 +183,15 @@ def test_an_error_that_gave_way_to_another_joins_the_finding_in_which_it_is_gone
     cases += [("tool --fast x", unknown, run(1, err="Traceback (most recent call last):\n"))]
     found, cells = asked(cases)
     assert cells == [[0, 1, 2, 3, 4], [5]]
-    assert found[0].summary.endswith("'--fast' (in 2 of the cells, only the error differs)")
+    assert found[0].summary.endswith("'--fast' (the status stayed in 2 of the cells)")
+    assert found[0].examples[0].differences[0].class_ == "status"
+
+
+def test_output_before_a_later_error_follows_from_the_error_that_is_gone():
+    unknown = run(1, err="tool: unknown option '--fast'\n")
+    late = ("tool --fast x", unknown, run(1, "# heading\n", "the column x is missing\n"))
+    lost = ("tool --fast y", run(1, "usage\n", unknown.effects["stderr"]), run(1, err="the column y is missing\n"))
+    assert asked([late, lost, ("tool --fast", unknown, run(0, "1\n"))])[1] == [[0, 1, 2], [1]]
 
 
 def test_crashes_come_first_and_no_two_findings_have_one_headline():
@@ -192,4 +200,4 @@ def test_crashes_come_first_and_no_two_findings_have_one_headline():
         [*refused, ("tool a", run(0, "1\n"), run("SIGSEGV")), ("tool b", run(0, "2\n"), run("SIGSEGV"))]
     )
     assert cells == [[4], [5], [0, 1, 2, 3]]
-    assert found[1].summary == 'exit code 0 -> "SIGSEGV", as for tool b'
+    assert found[1].summary == "exit code 0 -> SIGSEGV, as for tool b"

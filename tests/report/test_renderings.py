@@ -196,3 +196,19 @@ def test_the_page_and_show_say_what_each_rule_masked(project):
     project.write("oracle/rules.yaml", {"rules": rules[:1]})
     project.shadow(*show).exits(0, "golden by ms, pid: body  line 2  5ms")
     project.shadow("show", "d", "--report", "o").exits(3, 'no cell "d"')
+
+
+def test_every_rendering_shows_the_input_also_when_it_comes_from_a_file(project):
+    project.write("oracle/oracle.yaml", {"secrets": ["PASS"]})
+    project.write("oracle/in.txt", "pears 12 hunter2hunter2\n")
+    project.write("oracle/key.pem", "kept out of git")
+    project.cells(
+        {"id": "c", "exec": {"args": ["--sum"], "stdin": {"from": "in.txt"}}, "files": {"k": {"from": "key.pem"}}}
+    )
+    secret = {"PASS": "hunter2hunter2"}
+    said = [project.gate("echo 1", "echo 2", env=secret).exits(2).out, project.shadow("show", "c", env=secret).out]
+    said += [(project.path / ".shadow/last" / name).read_text() for name in ("report.md", "report.html", "junit.xml")]
+    assert all("(from key.pem)" in text for text in said)
+    project.shadow("accept", "--group", "1", "--why", "It is right.", env=secret).exits(0)
+    for text in (*said, (project.data / "accepted-differences.yaml").read_text()):
+        assert "new --sum" in text and "pears 12" in text and "hunter2" not in text and "kept out" not in text
