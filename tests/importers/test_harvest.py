@@ -140,8 +140,10 @@ def test_noise_is_learned_and_a_call_that_a_cell_cannot_repeat_is_left_out_with_
 
 
 TRANSPARENT_SUITE = r"""
-import os, pty, signal, socket, subprocess, sys, time
+import faulthandler, os, pty, signal, socket, subprocess, time
 from concurrent.futures import ThreadPoolExecutor
+
+faulthandler.dump_traceback_later(60, exit=True)
 
 def sh(line, **more):
     return subprocess.run(line, shell=True, capture_output=True, text=True, **more)

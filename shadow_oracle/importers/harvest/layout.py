@@ -70,7 +70,9 @@ class Layout:
         return None
 
     def spelled(self, text: str) -> str:
-        return self._renamed(self._paths.sub(lambda found: self._spellings[found[0]], text))
+        if any(path in text for path in self._spellings):  # which is far quicker than the pattern
+            text = self._paths.sub(lambda found: self._spellings[found[0]], text)
+        return self._renamed(text)
 
     def link_target(self, path: str, target: str) -> str:
         """A relative target stays as it is wherever it still leads to the same file."""

@@ -17,7 +17,7 @@ from typing import BinaryIO, NamedTuple
 
 from shadow_oracle.importers.harvest import standin
 from shadow_oracle.importers.harvest.source import Job
-from shadow_oracle.importers.harvest.surroundings import Entry, Mention, Surroundings, View, harness_signs
+from shadow_oracle.importers.harvest.surroundings import Entry, Mention, Surroundings, View, harness_signs, parents
 from shadow_oracle.model import limits
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.expectation import signal_name
@@ -139,7 +139,7 @@ class Listener:
                 if namespace == standin.process_namespace():  # or its pid means another process here
                     _end_orphan(pid)
                 raise
-            changes = _changes(call.before, self._around.look(cwd, *paths, call.before.regions), output_inodes)
+            changes = _changes(call, self._around.look(cwd, *paths, call.before.regions), output_inodes)
         finally:
             with self._lock:
                 overlapped = self._running.pop(number)
@@ -253,7 +253,20 @@ def _flaw(status: int | str, signalled: int, hidden: str, streams: Sequence[byte
     return None
 
 
-def _changes(before: View, after: View, output_inodes: Sequence[tuple[int, int] | None]) -> dict[str, Entry | None]:
+def _changes(call: Call, after: View, output_inodes: Sequence[tuple[int, int] | None]) -> dict[str, Entry | None]:
+    before, mentioned = call.before, {each.path for each in call.mentions}
+
+    def was_absent(path: str) -> bool:
+        """Not so if it only lies in a folder that the earlier look did not reach."""
+        for each in (path, *parents(path)):
+            if each in before.named:
+                return False
+            if (listing := before.listings.get(os.path.dirname(each))) is not None:
+                return each not in listing
+            if each in mentioned:
+                return True
+        return False
+
     def differing(view: View, other: View) -> dict[str, Entry]:
         listings = {folder: each for folder, each in view.listings.items() if other.listings.get(folder) is not each}
         return view._replace(listings=listings).entries()
@@ -262,7 +275,7 @@ def _changes(before: View, after: View, output_inodes: Sequence[tuple[int, int] 
     changes: dict[str, Entry | None] = {path: None for path in old.keys() - new.keys() if not os.path.lexists(path)}
     for path, entry in new.items():
         was = old.get(path) or before.listings.get(os.path.dirname(path), {}).get(path)
-        if was is None or was[:3] != entry[:3]:
+        if was_absent(path) if was is None else was[:3] != entry[:3]:
             with suppress(OSError):
                 status = os.lstat(path)
                 if (status.st_dev, status.st_ino) not in output_inodes:

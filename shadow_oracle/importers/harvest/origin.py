@@ -24,6 +24,7 @@ class Origin:
         self._scene, self._blobs, self._name, self._is_merged = scene, blobs, name, is_merged
         program = binary.command[0]
         self._own_names = [program, os.path.realpath(program), *([] if binary.argv0 else [os.path.basename(program)])]
+        self._given = "\0".join(map(scene.layout.spelled, [*scene.call.args, decode(blobs.get(scene.call.stdin))]))
         self._stdout = self._text(scene.call.stdout)
         self._is_compared = self._files_compared()
 
@@ -32,11 +33,10 @@ class Origin:
         if "/" in call.called_as:
             text = re.sub(rf"(?<![\w./-]){re.escape(call.called_as)}(?![\w/-])", BIN, text)
         text = self._scene.layout.spelled(text)
-        given = "\0".join(map(self._scene.layout.spelled, [*call.args, decode(self._blobs.get(call.stdin))]))
         temporary = call.background.get("TMPDIR") or os.environ.get("TMPDIR", "/tmp")
         for folder, own in ((call.env.get("HOME") or os.path.expanduser("~"), _HOME), (temporary, _TMP)):
             prefix = folder.rstrip("/") + "/"
-            if prefix != "/" and prefix in text and prefix not in given:
+            if prefix != "/" and prefix in text and prefix not in self._given:
                 for name in self._own_names[:2]:
                     text = text.replace(name, self._name)
                 text = text.replace(prefix, own + "/")

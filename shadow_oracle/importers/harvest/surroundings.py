@@ -252,9 +252,9 @@ class _Walk:
         # A "." is too often no path at all, as in `jq .`, to be worth a long walk.
         named = [path for path in arguments if path in self._named and not is_below(self._cwd, path)]
         folders = [os.path.realpath(path) for path in named if os.path.isdir(path)]
-        self._descend(deque(filter(self._around.is_the_suites, folders)), MOST_FILES, MOST_FILE_BYTES)
+        self._descend(deque(filter(self._around.is_the_suites, folders)), MOST_FILES, are_named=True)
         self._nearby += [folder for folder in self._again if folder not in self._regions]
-        left = self._descend(self._nearby, MOST_NEARBY, MOST_NEARBY_BYTES)
+        left = self._descend(self._nearby, MOST_NEARBY)
         for folder in islice(parents(self._cwd), _LEVELS_ABOVE):
             if folder in self._around.shared or not self._around.is_the_suites(folder):
                 break
@@ -263,7 +263,7 @@ class _Walk:
                 # A program's own folder, such as .git, is hidden.
                 hidden = [path for path in seen.leads if "/." in path[len(folder) :] and _is_worth_a_look(path)]
                 folders = [path for path in hidden if seen.listing[path].kind == "dir"]
-                left = self._descend(deque(folders), left - len(seen.listing), MOST_NEARBY_BYTES)
+                left = self._descend(deque(folders), left - len(seen.listing))
         return View(self._named, self._listings, list(self._regions))
 
     def _note(self, path: str) -> None:
@@ -297,17 +297,20 @@ class _Walk:
         if path not in self._noted and around.is_the_suites(path) and path not in around.shared:
             self._note(path)
 
-    def _follow(self, path: str, entry: Entry) -> None:
+    def _follow(self, path: str, entry: Entry, is_named: bool = True) -> None:
+        """A text that merely lies near, and is older than the suite, leads nowhere outside the project."""
         if entry.kind == "link":
             target = os.path.normpath(os.path.join(os.path.dirname(path), entry.content or ""))
             if os.path.lexists(target):
                 self._note_if_the_suites(target)
         else:
             for held in filter(os.path.lexists, self._around.own_paths_in(entry)):
-                self._note_if_the_suites(os.path.normpath(held))
+                if is_named or entry.is_fresh or is_below(held, self._around.project):
+                    self._note_if_the_suites(os.path.normpath(held))
 
-    def _descend(self, pending: deque[str], left: int, most_bytes: int) -> int:
+    def _descend(self, pending: deque[str], left: int, *, are_named: bool = False) -> int:
         """Breadth first, so that what is cut off is what lies deepest. Gives how many more entries may be seen."""
+        most_bytes = MOST_FILE_BYTES if are_named else MOST_NEARBY_BYTES
         while pending and left > 0:
             folder = pending.popleft()
             if folder in self._listings or (seen := self._around.listing(folder, left, most_bytes)) is None:
@@ -316,7 +319,7 @@ class _Walk:
             left -= len(seen.listing) + 1
             for path in () if folder in self._around.shared else seen.leads:
                 if seen.listing[path].kind != "dir":
-                    self._follow(path, seen.listing[path])
+                    self._follow(path, seen.listing[path], are_named)
                 elif pending is not self._nearby or _is_worth_a_look(path):
                     pending.append(path)
         return left
