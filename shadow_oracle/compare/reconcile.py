@@ -148,7 +148,9 @@ def _cautions(case: Case, results: Sequence[CellResult], silent: set[str]) -> tu
     # A part of the corpus cannot show that a filter is wrong, but it can fail to show that it is right.
     if passed and passed[0].remarks:
         silent = silent | set.intersection(*(set(remarks.texts([row], Kind.UNMATCHED)) for row in passed))
-    return (*remarks.warnings(ran, Kind.CAUTION), *remarks.silent_probe_warnings(sorted(silent)))
+    in_golden = [case.golden.rows[row.id] for row in ran if row.id in case.golden.rows] if case.golden else []
+    seeded = remarks.seeded_row_warnings([row for row in (*in_golden, *ran) if row.remarks])
+    return (*remarks.warnings(ran, Kind.CAUTION), *seeded, *remarks.silent_probe_warnings(sorted(silent)))
 
 
 def _is_extra(case: Case, cell_id: str, info: CellInfo | None) -> bool:

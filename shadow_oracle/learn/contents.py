@@ -14,6 +14,7 @@ from shadow_oracle.model.exactjson import Json, same, texts
 from shadow_oracle.model.rule import Rule, Selector
 from shadow_oracle.model.text import encode
 from shadow_oracle.readers.captures import read_capture
+from shadow_oracle.readers.table import HEAD_BYTES, READERS, recognized
 
 _WHY = "Its bytes differ between runs of one binary. All that it holds is still compared."
 _ZONES_SECONDS = 15 * 3600  # a zip's times are local
@@ -64,7 +65,7 @@ def _log_varies(name: str, runs: Sequence[Json]) -> bool:
 
 def _holds_the_time(data: str, window: Window) -> bool:
     """A zip's times count in steps of two seconds, so a few runs in a row may all write the same one."""
-    if not data.startswith("PK\3\4"):
+    if recognized(encode(data[:HEAD_BYTES])) is not READERS["zip"]:
         return False
     with suppress(zipfile.BadZipFile, ValueError), zipfile.ZipFile(io.BytesIO(encode(data))) as archive:
         times = (calendar.timegm(member.date_time) for member in archive.infolist())

@@ -1,6 +1,6 @@
 """What is worth knowing about a cell that ran, beside its capture. A recording keeps these in the cell's row."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 from typing import NamedTuple, Protocol
 
@@ -11,6 +11,8 @@ class Kind(StrEnum):
     BYPASS = "bypass"  # the cell did not run the binary, so it cannot pass
     CAUTION = "caution"  # a warning that changes no verdict
     UNMATCHED = "unmatched"  # the filters of the probe that the text names left it nothing to compare
+    SEEDED = "seeded"  # the database of the probe that the text names had rows before any cell, and they were left out
+    BOOTED = "booted"  # the probe that the text names compared the rows that its service started with
     GOLDEN = "golden"  # the cell ran the binary with this sha256 as the golden
     LAYOUT = "layout"  # which of the files that it uses were executable, and which folders were empty
     MISMATCH = "mismatch"  # the capture differs from its driver's own reference
@@ -41,6 +43,14 @@ def warnings(cells: Iterable[Remarked], kind: Kind) -> Iterator[str]:
             ids.setdefault(text, []).append(cell.id)
     consequence = ", which cannot pass" if kind is Kind.BYPASS else ""
     return (f"In {listing(named)}{consequence}: {text}." for text, named in ids.items())
+
+
+def seeded_row_warnings(cells: Sequence[Remarked]) -> Iterator[str]:
+    for name in sorted(set(texts(cells, Kind.SEEDED)) - set(texts(cells, Kind.BOOTED))):
+        yield (
+            f'The probe "{name}" did not compare the rows that were there when its service had started. '
+            "A cell with `boot: {}` compares them."
+        )
 
 
 def silent_probe_warnings(probes: Iterable[str]) -> Iterator[str]:

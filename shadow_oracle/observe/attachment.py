@@ -9,7 +9,6 @@ from collections.abc import Callable, Sequence
 from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.errors import Broken, Unrunnable
 from shadow_oracle.model.exactjson import Json
-from shadow_oracle.model.remarks import Kind, Remark
 from shadow_oracle.observe.effects import BOUND_SECONDS, Effects, Readings
 from shadow_oracle.observe.file_watch import FileWatch
 from shadow_oracle.sandbox import filetree
@@ -125,7 +124,7 @@ class Attachment:
         self._kept.helpers.check_alive()
         if not (found := self._kept.effects.after()):
             return capture
-        self._context.remarks += [Remark(Kind.UNMATCHED, p.name) for p in self._kept.effects.every if p.is_unmatched]
+        self._context.remarks += [remark for probe in self._kept.effects.every for remark in probe.remarks()]
         own = {f"{key} (reported)" if key in found else key: value for key, value in capture.effects.items()}
         return capture._replace(effects={**own, **found}, probes=(*capture.probes, *found))
 

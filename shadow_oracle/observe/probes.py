@@ -15,6 +15,7 @@ from shadow_oracle.model.errors import Broken
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.limits import MIB, STORED_BYTES
 from shadow_oracle.model.patterns import search
+from shadow_oracle.model.remarks import Kind, Remark
 from shadow_oracle.model.settings import ProbeSpec
 from shadow_oracle.model.text import decode, is_sealed
 from shadow_oracle.sandbox import alarms
@@ -62,6 +63,10 @@ class Probe:
 
     def calibrate(self, readings: list[Json]) -> None:
         """Learn from three readings in a row what reading does to it."""
+
+    def remarks(self) -> list[Remark]:
+        """What the cell that has just ended must say of it."""
+        return [Remark(Kind.UNMATCHED, self.name)] if self.is_unmatched else []
 
     def check(self, as_baseline: bool = False) -> None:
         """Raises unless the latest reading can be recorded."""

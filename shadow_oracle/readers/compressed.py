@@ -1,6 +1,7 @@
 """gzip, bzip2, xz, zstd and Brotli. Left out: the level, the split into streams, and gzip's time and system."""
 
 import io
+import re
 from collections.abc import Callable, Iterator
 from typing import IO, Protocol
 
@@ -10,6 +11,7 @@ from shadow_oracle.readers.unpacking import CHUNK_BYTES, Source, Unpacking, chun
 
 _CUT_SHORT = "the stream is cut short"
 _ZSTD_STEP = 512  # its decompressor takes no limit on output, and this much input gives at most 16 MiB
+_ZSTD_SKIPPABLE = re.compile(rb"[\x50-\x5d\x5f]\x2a\x4d\x18")  # all such frames but the index of the seekable format
 
 
 def read(source: Source, unpacking: Unpacking) -> Json:
@@ -79,6 +81,9 @@ def _zstd(file: IO[bytes]) -> Iterator[bytes]:
 
     pending = file.read(_ZSTD_STEP)
     while pending:
+        pending += file.read(4)
+        if _ZSTD_SKIPPABLE.match(pending):
+            raise ValueError("it has a skippable frame, which may hold anything")
         frame = zstandard.ZstdDecompressor().decompressobj()
         while not frame.eof:
             if not (pending := pending or file.read(_ZSTD_STEP)):

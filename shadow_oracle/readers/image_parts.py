@@ -31,6 +31,7 @@ def _after_the_end(rest: bytes) -> Parts:
 
 def _png(data: bytes) -> Parts:
     at, kind, encoded = 8, b"", hashlib.sha256()
+    texts: dict[bytes, bytes] = {}
     while kind != b"IEND":
         size, kind = struct.unpack_from(">I4s", data, at)
         body, at = data[at + 8 : at + 8 + size], at + 12 + size
@@ -38,6 +39,10 @@ def _png(data: bytes) -> Parts:
             raise ValueError(f"its {decode(kind)} chunk is damaged")
         if kind in (b"IDAT", b"fdAT"):
             encoded.update(body)
+        elif kind in (b"tEXt", b"zTXt", b"iTXt"):
+            if (name := body.partition(b"\0")[0]) in texts:  # Pillow keeps only the last text of each name
+                yield f"earlier text {decode(name)}", sealed(texts[name])
+            texts[name] = body
         elif kind not in _PNG_CHUNKS:
             yield f"chunk {decode(kind)}", sealed(body)
     if data[24] == 16 and data[25] != 0:  # Pillow keeps only 8 bits of each of 16, except in plain grey

@@ -23,8 +23,10 @@ from shadow_oracle.readers.xmp import without_stamps
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
 _ENCODING = "transparency|interlace|progressive|progression|jfif|jfif_version|adobe.*|version|background|extension"
 _OF_A_FRAME = "duration|timestamp|bbox|blend|disposal"
-_STAMPS = "Software|Creation Time|date:(?:create|modify|timestamp)"
-_LEFT_OUT = re.compile(f"{_ENCODING}|{_OF_A_FRAME}|{_STAMPS}|exif|XML:com.adobe.xmp")
+_STAMPS = re.compile("Software|Creation Time|date:(?:create|modify|timestamp)")
+_LEFT_OUT = re.compile(f"{_ENCODING}|{_OF_A_FRAME}|exif")
+_PNG_XMP = "XML:com.adobe.xmp"
+_EXACT_IN_RGBA = ("1", "L", "LA", "P", "PA", "RGB", "RGBA")
 _EXIF_STAMPS = (ExifTags.Base.Software, ExifTags.Base.DateTime)
 _EXIF_FOLDERS = (ExifTags.IFD.Exif, ExifTags.IFD.GPSInfo)
 
@@ -51,7 +53,7 @@ def pixels(image: Image.Image, unpacking: Unpacking) -> Json:
     if image.width * image.height > limits.READ_PIXELS:
         raise PastLimit(f"has a picture of more than {limits.READ_PIXELS} pixels")
     unpacking.spend(image.width * image.height * 4)
-    is_exact_in_rgba = image.mode in ("1", "L", "LA", "P", "PA", "RGB", "RGBA")
+    is_exact_in_rgba = image.mode in _EXACT_IN_RGBA
     shown = image.convert("RGBA")
     size = f"{image.width}x{image.height}" if is_exact_in_rgba else f"{image.width}x{image.height} {image.mode}"
     data = (shown if is_exact_in_rgba else image).tobytes()
@@ -66,9 +68,18 @@ def pixels(image: Image.Image, unpacking: Unpacking) -> Json:
 
 
 def _metadata(image: Image.Image, unpacking: Unpacking) -> Iterator[tuple[str, Json]]:
+    # Pillow mixes a PNG's text, which may have any name, with its own findings about the encoding.
+    texts = getattr(image, "text", {})
+    for name, text in texts.items():
+        if not _STAMPS.fullmatch(name):
+            yield ("xmp", without_stamps(text)) if name == _PNG_XMP else (name, str(text))
     for name, value in image.info.items():
+        if name in texts or (name == "xmp" and _PNG_XMP in texts):
+            continue
         if name == "xmp":
             yield "xmp", without_stamps(decode(value))
+        elif name == "transparency" and image.mode not in _EXACT_IN_RGBA:
+            yield "transparency", rows.value_of(value, unpacking)
         elif name == "comment" and type(value) is bytes:
             if image.format == "GIF":  # a JPEG may have several, which are among its unknown parts
                 yield "comment", decode(value)

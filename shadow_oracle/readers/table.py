@@ -23,7 +23,7 @@ class Reader(NamedTuple):
 
 
 _TABLE = (
-    Reader("zip", "zips", r"PK\x03\x04|PK\x05\x06\x00{4}"),
+    Reader("zip", "zips", r"(?:#![^\n]*\n)?PK\x03\x04|PK\x05\x06\x00{4}"),  # a zipapp starts as a script does
     Reader("gzip", "compressed", r"\x1f\x8b\x08", is_compression=True),
     Reader("bzip2", "compressed", r"BZh[1-9](?:1AY&SY|\x17rE8P\x90)", is_compression=True),
     Reader("xz", "compressed", r"\xfd7zXZ\x00", is_compression=True),

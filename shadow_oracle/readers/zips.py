@@ -12,8 +12,12 @@ from shadow_oracle.model.text import decode
 from shadow_oracle.readers import packages, workbooks
 from shadow_oracle.readers.unpacking import Source, Unpacking, by_name, chunks
 
-# Extra fields that hold sizes, times, alignment or the name again: Zip64, NTFS, the timestamps, Android's, Unicode.
-_PACKAGING_FIELDS = {0x0000, 0x0001, 0x000A, 0x5455, 0x5855, 0xD935, 0x7075}
+# Extra fields that hold sizes, times, alignment or padding: Zip64, NTFS, the timestamps, and Android's.
+_PACKAGING_FIELDS = {0x0000, 0x0001, 0x000A, 0x5455, 0x5855, 0xD935}
+_UNICODE_NAME_FIELD = "0x7075"  # `unzip` takes this in place of the member's name
+_TYPES = {stat.S_IFLNK: "link", stat.S_IFIFO: "fifo", stat.S_IFCHR: "character device", stat.S_IFBLK: "block device"}
+_DOS_FLAGS = {1: "read-only", 2: "hidden", 4: "system"}
+_UNIX = 3
 _DESCRIPTOR_SIZES = (12, 16, 20, 24)
 _END_RECORD = b"PK\x05\x06"
 
@@ -33,14 +37,23 @@ def _member(archive: zipfile.ZipFile, info: zipfile.ZipInfo, unpacking: Unpackin
     mode = info.external_attr >> 16
     with archive.open(info) as data:
         content = unpacking.member(chunks(data), info.filename)
-    member: dict[str, Json] = {"type": "link" if stat.S_ISLNK(mode) else "dir" if info.is_dir() else "file"}
+    member: dict[str, Json] = {"type": _TYPES.get(stat.S_IFMT(mode), "dir" if info.is_dir() else "file")}
     if mode:
         member["mode"] = f"{stat.S_IMODE(mode):04o}"
+        if info.create_system != _UNIX:  # `unzip` may then ignore the mode
+            member["system"] = info.create_system
+    dos_bits = info.external_attr & ~1 if mode else info.external_attr  # a mode already says what is read-only
+    if flags := [name for bit, name in _DOS_FLAGS.items() if dos_bits & bit]:
+        member["flags"] = ", ".join(flags)
     if content or member["type"] != "dir":
         member["target" if member["type"] == "link" else "content"] = content
     if info.comment:
         member["comment"] = decode(info.comment)
-    if attributes := dict(_extra_fields(info.extra)):
+    attributes = dict(_extra_fields(info.extra))
+    unicode_name = decode(bytes.fromhex(attributes.pop(_UNICODE_NAME_FIELD, ""))[5:])  # after a version and a checksum
+    if unicode_name not in ("", info.orig_filename):
+        member["unicode name"] = unicode_name
+    if attributes:
         member["attributes"] = attributes
     if info.filename == "mimetype":  # EPUB and OpenDocument are recognized only if it comes first, and uncompressed
         member["is first and stored"] = info.header_offset == 0 and info.compress_type == zipfile.ZIP_STORED

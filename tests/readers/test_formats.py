@@ -4,6 +4,7 @@ import base64
 import bz2
 import gzip
 import hashlib
+import io
 import lzma
 import random
 import re
@@ -11,10 +12,12 @@ import struct
 import tarfile
 import zipfile
 import zlib
+from functools import reduce
 
 import brotli
 import pytest
 import zstandard
+from PIL import Image
 
 from samples import database_of, parquet_of, pdf_of, picture_of, tar_of, workbook_of, zip_of
 from shadow_oracle.compare.cell import judge_cell
@@ -82,6 +85,32 @@ def with_webp_chunk(webp):
     return b"RIFF" + struct.pack("<I", len(webp) + 2) + webp[8:] + b"mine\2\0\0\0ab"
 
 
+def with_comments(*texts):
+    return reduce(lambda png, text: with_chunk(png, b"tEXt", b"Comment\0" + text), texts, picture_of())
+
+
+def grey_png(transparent):
+    Image.new("I;16", (2, 2), 5).save(data := io.BytesIO(), "PNG", transparency=transparent)
+    return data.getvalue()
+
+
+def zip_with(**fields):
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        info = zipfile.ZipInfo("a")
+        for field, value in fields.items():
+            setattr(info, field, value)
+        archive.writestr(info, "")
+    return data.getvalue()
+
+
+def unicode_name(name):
+    return struct.pack("<HHBI", 0x7075, 5 + len(name), 1, zlib.crc32(b"a")) + name
+
+
+def skippable_frame(magic, data):
+    return struct.pack("<II", magic, len(data)) + data
+
+
 def deep_png(low_byte):
     head = struct.pack(">IIBBBBB", 1, 1, 16, 2, 0, 0, 0)
     chunks = ((b"IHDR", head), (b"IDAT", zlib.compress(bytes([0, 9, low_byte, 9, 9, 9, 9]))), (b"IEND", b""))
@@ -111,6 +140,9 @@ def sent(message):
 TEXT = b"one two three\n" * 40
 SAME = {
     "zip": lambda: (zip_of({"a": "1", "b": "2"}), zip_of({"b": "2", "a": "1"}, 2024, zipfile.ZIP_STORED)),
+    "zipapp": lambda: [b"#!/usr/bin/env python3\n" + zip_of({"a": "1"}, year) for year in (2020, 2021)],
+    "zip fields": lambda: (zip_with(external_attr=0x20), zip_with(external_attr=0x80, extra=unicode_name(b"a"))),
+    "zstd index": lambda: [zstandard.compress(TEXT) + skippable_frame(0x184D2A5E, index) for index in (b"1", b"22")],
     "tar": lambda: (tar_of({"a": b"1", "b": b""}), tar_of({"b": b"", "a": b"1"}, tarfile.GNU_FORMAT, mtime=9)),
     "gzip": lambda: (gzip.compress(TEXT, 1, mtime=1), gzip.compress(TEXT[:9]) + gzip.compress(TEXT[9:])),
     "bzip2": lambda: (bz2.compress(TEXT, 1), bz2.compress(TEXT[:9]) + bz2.compress(TEXT[9:])),
@@ -158,6 +190,19 @@ CHANGED = {
     "out mimetype is first and stored true -> false": lambda: [
         zip_of({"mimetype": "x"}, method=method) for method in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
     ],
+    'out a unicode name added: "b"': lambda: [zip_with(extra=unicode_name(name)) for name in (b"a", b"b")],
+    'out a flags added: "read-only, hidden"': lambda: [zip_with(external_attr=bits) for bits in (0x20, 0x23)],
+    'out a type "file" -> "fifo"': lambda: [zip_of({"a": ""}, mode=mode) for mode in (0o100644, 0o010644)],
+    "out a system added: 0": lambda: [zip_with(external_attr=0o755 << 16, create_system=system) for system in (3, 0)],
+    "#!/bin/sh": lambda: [b"#!/bin/%s\n" % shell + zip_of({"a": ""}) for shell in (b"sh", b"bash")],
+    "has a skippable frame": lambda: (
+        zstandard.compress(TEXT),
+        zstandard.compress(TEXT) + skippable_frame(0x184D2A50, b"a"),
+    ),
+    'out metadata version "1" -> "2"': lambda: [picture_of(texts={"version": number}) for number in "12"],
+    "out metadata earlier text Comment": lambda: [with_comments(b"z", text) for text in (b"a", b"b")],
+    'out metadata xmp "a" -> "b"': lambda: [picture_of(texts={"XML:com.adobe.xmp": text}) for text in "ab"],
+    "out metadata transparency 5 -> 6": lambda: (grey_png(5), grey_png(6)),
     "<dc:title>U": lambda: (zip_of(core("2020", "T")), zip_of(core("2020", "U"))),
     "out a.py line 1 x = 1 -> x = 2": lambda: (wheel_of(b"x = 1", "one"), wheel_of(b"x = 2", "one")),
     "RECORD line 2 a.py (correct)": lambda: (wheel_of(b"x = 1", "one"), wheel_of(b"x = 1", "one", b"x = 2")),

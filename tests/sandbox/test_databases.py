@@ -51,6 +51,15 @@ def test_a_stray_update_and_a_change_of_schema_fail_and_are_located(project):
     project.replay(old, app(project, "indexed", "", "CREATE INDEX roles ON users(role)")).exits(2, "schema index roles")
 
 
+def test_rows_from_the_boot_are_warned_of_until_a_boot_cell_compares_them(project):
+    service(project, effects=ROWS)
+    project.cells({"id": "a", "http": {}})
+    old, emptied = app(project, "old", ""), app(project, "emptied", "", "DELETE FROM users; DELETE FROM log")
+    project.replay(old, emptied).exits(0, 'The probe "rows" did not compare the rows that were there')
+    project.cells({"id": "a", "http": {}}, {"id": "boot", "boot": {}})
+    assert "did not compare" not in project.replay(old, emptied).exits(2, "users added row id=1").text
+
+
 def test_a_database_that_cannot_be_read_is_never_a_pass(project):
     project.cells({"id": "a", "http": {}})
     plain = server(project)

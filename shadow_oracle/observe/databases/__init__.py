@@ -8,6 +8,7 @@ some runs. The schema is given whole too, so that what a release does to it whil
 from shadow_oracle.model import limits
 from shadow_oracle.model.content import marked
 from shadow_oracle.model.exactjson import Json, dumps
+from shadow_oracle.model.remarks import Kind, Remark
 from shadow_oracle.model.settings import ProbeSpec
 from shadow_oracle.model.text import encode, sealed
 from shadow_oracle.observe.databases.snapshot import EMPTY, NO_TABLE, Snapshot, Table
@@ -24,6 +25,7 @@ class Rows(Probe):
         super().__init__(name, spec, service)
         self._before = self._now = EMPTY
         self._change: Json = {}
+        self._began_with_rows: bool | None = None  # not known until the first baseline
         self._url: str = service.context.fill(spec.database)
         self._is_sqlite = self._url.startswith(_SQLITE)
         if self._is_sqlite:
@@ -55,7 +57,14 @@ class Rows(Probe):
         return any(content["json"] for content in self._change.values())
 
     def advance(self) -> None:
+        if self._began_with_rows is None:
+            self._began_with_rows = any(table.rows for table in self._now.tables.values())
         self._before = self._now
+
+    def remarks(self) -> list[Remark]:
+        if self.service.context.cell.driver.boots_service:  # then it took no baseline, and every row counts as added
+            return [*super().remarks(), Remark(Kind.BOOTED, self.name)]
+        return [*super().remarks(), *([Remark(Kind.SEEDED, self.name)] if self._began_with_rows else [])]
 
 
 def _change(before: Snapshot, after: Snapshot) -> Json:
