@@ -12,7 +12,7 @@ from shadow_oracle.config.product import load_product
 from shadow_oracle.importers import starter
 from shadow_oracle.model.cell import Product
 from shadow_oracle.model.verdict import Report
-from shadow_oracle.report import files, selecting, terminal, wording
+from shadow_oracle.report import digest, files, selecting, terminal, wording
 from shadow_oracle.report.wording import plural, visible
 from shadow_oracle.search.explore.exploring import Exploration, ExploreOptions
 from shadow_oracle.search.explore.searching import Budget
@@ -80,7 +80,7 @@ def _lines(report: Report, found: Exploration | None, out: str, advice: Sequence
     for result in selecting.notable(report, _MOST_OTHER_CELLS, failing_too=not report.groups):
         yield from terminal.cell_lines(result, console.paint)
     if report.groups:
-        yield from ("", *terminal.finding_lines(report, console.paint), "")
+        yield from ("", *digest.finding_lines(report), "")
     yield from wording.notices(report)
     worded = sum(each.is_wording for each in report.groups)
     counts = plural(len(report.groups), "finding") if report.groups else "no difference"

@@ -101,10 +101,11 @@ def _described(block: Mapping[str, Json], cell: Cell, program: str) -> tuple[str
     if not asks_a_service and (
         is_typed_to or block.keys() & {"args", "run"} or block.keys() <= {"stdin", "env", "cwd"}
     ):
+        typed = program if " " in program else shell_word(program)  # a side may be a command line
         if isinstance(run := block.get("run"), str):
-            line = run.replace("{{bin}}", shell_word(program)).strip()
+            line = run.replace("{{bin}}", typed).strip()
         else:
-            line = " ".join(shell_word(str(word)) for word in (program, *(block.get("args") or ())))
+            line = " ".join([typed, *(shell_word(str(word)) for word in block.get("args") or ())])
         return "command", line, list(_parts(block, ("args", "run")))
     return "", f"{cell.driver.name}: {_text(block.get('', block))}", []
 

@@ -18,6 +18,7 @@ def configure(parser: options.Parser) -> None:
     parser.add_argument("candidate", metavar="CANDIDATE", help="the same, for the build under test")
     parser.rest = "command"
     parser.add_argument("--as", dest="name", metavar="NAME", help="what COMMAND, a test suite, calls the program")
+    parser.add_argument("--at", metavar="PATH", help="where the suite runs the program from, if not from PATH")
     parser.add_argument("--keep", metavar="DIR", help="save the cells, rules and golden as this data directory")
     exploring.add_options(parser)
 
@@ -30,7 +31,7 @@ def _tell(news: str | Harvest) -> None:
 def run(args: Namespace) -> int:
     where = (args.keep, args.data, args.product_root)
     request = Request(args.golden, args.candidate, args.out, args.command, args.name, *where, options.selection(args))
-    harvesting = HarvestOptions(jobs=args.jobs, progress=console.progress())
+    harvesting = HarvestOptions(jobs=args.jobs, progress=console.progress(), at=args.at)
     with report_directory(args.out):
         report, data, found = try_builds(request, exploring.chosen(args), harvesting, _tell)
         args.data = data

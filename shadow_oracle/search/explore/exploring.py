@@ -11,6 +11,7 @@ from shadow_oracle.gate.replay import refuse_one_server
 from shadow_oracle.model.cell import Binary, Cell, Product
 from shadow_oracle.model.errors import ShadowError, listing
 from shadow_oracle.model.invocation import invocation
+from shadow_oracle.model.settings import IMPLIED_SERVICE
 from shadow_oracle.report.wording import plural
 from shadow_oracle.sandbox import confinement
 from shadow_oracle.sandbox.confinement import Confinement
@@ -69,8 +70,12 @@ def explore(
     started = time.monotonic()
     product = with_own_names_masked(product, golden, candidate)
     candidate = golden_binary.against(candidate, golden, product.settings, cells)
-    services = _services(product, golden, candidate, cells, options)
-    refuse_one_server(product, cells, golden, candidate)
+    if not options.allows_network and (refusal := why_not_explored(product, (golden, candidate), cells)):
+        raise ShadowError(refusal)
+    if (golden.url or candidate.url) and not product.settings.services:
+        product = product._replace(settings=product.settings._replace(services={"default": IMPLIED_SERVICE}))
+    services = _services(product, cells)
+    notes = (*refuse_one_server(product, cells, golden, candidate), *golden.notes, *candidate.notes)
     files = [vocabulary.files_of(binary) for binary in (golden, candidate)]
     is_sanitized = any(_SANITIZERS.intersection(side.strings) for side in files)
     held = confinement.available()._replace(allows_network=options.allows_network, limits_memory=not is_sanitized)
@@ -95,33 +100,33 @@ def explore(
             inventors.append((CommandLines(origins, corpus, words, search.random, found.manual), len(origins)))
         for name in services:
             case = Case(len(pairs.origins), (Part(Role.STEP, "GET"),))
-            pairs.add(blank := Origin(case, None, {"service": name}, {}, ({},), "http"))
+            pairs.add(blank := Origin(case, None, {} if name == "default" else {"service": name}, {}, ({},), "http"))
             origins = [*(each for each in own if each.is_request and each.cell and each.cell.service == name), blank]
             inventors.append((Requests(origins, corpus, words, search.random), len(origins)))
         reviewed = [each.case for each in own if pairs.entries_of(each.cell)]
         others = _most_varied_first([each.case for each in own if not pairs.entries_of(each.cell)])
         search.run([*reviewed, *others], len(reviewed), inventors)
     drafts = drafts_of(search.findings.in_order(), pairs)
-    warnings = (*held.warnings(), *left_out, *_doubts(search, program_name(golden)))
+    warnings = (*notes, *held.warnings(), *left_out, *_doubts(search, program_name(golden)))
     seconds = time.monotonic() - started
     return Exploration(search, product, golden, candidate, held, drafts, warnings, _problem(search), seconds)
 
 
-def _services(
-    product: Product, golden: Binary, candidate: Binary, cells: Sequence[Cell], options: ExploreOptions
-) -> list[str]:
+def _services(product: Product, cells: Sequence[Cell]) -> list[str]:
     """Those to send requests to: the ones that the cells ask, or with no cells the usual one."""
     known = product.settings.services
-    names = list(dict.fromkeys(cell.service for cell in cells if cell.service and cell.driver.name == "http"))
     if not cells and known:
-        names = ["default" if "default" in known else next(iter(known))]
-    urls = [*(getattr(side, "url", None) for side in (golden, candidate)), *(known[name].url for name in names)]
-    if (url := next(filter(None, urls), None)) and not options.allows_network:
-        raise ShadowError(
-            f"{url} is a server that is already running, and the search would send it invented requests, PUT and "
-            "DELETE among them; if it is yours and holds nothing that you need, pass --allow-network"
-        )
-    return names
+        return ["default" if "default" in known else next(iter(known))]
+    return list(dict.fromkeys(cell.service for cell in cells if cell.service and cell.driver.name == "http"))
+
+
+def why_not_explored(product: Product, sides: Sequence[Binary], cells: Sequence[Cell]) -> str | None:
+    """Unless the network is allowed."""
+    urls = [*(side.url for side in sides), *(product.settings.services[n].url for n in _services(product, cells))]
+    return (url := next(filter(None, urls), None)) and (
+        f"{url} is a server that is already running, and the search would send it invented requests, PUT and "
+        "DELETE among them; if it is yours and holds nothing that you need, pass --allow-network"
+    )
 
 
 def _add_cells(pairs: Pairs, cells: Sequence[Cell], manual: Manual, held: Confinement) -> list[str]:

@@ -50,9 +50,8 @@ def empty_report(golden: Binary, candidate: Binary, command: tuple[str, ...]) ->
 
 def concluded(report: Report, found: Exploration) -> Report:
     """With what the search adds. One that compared too little has not passed."""
-    report = report._replace(
-        warnings=(*report.warnings, *found.warnings), evidence={**report.evidence, **found.evidence}
-    )
+    warnings = tuple(dict.fromkeys((*report.warnings, *found.warnings)))
+    report = report._replace(warnings=warnings, evidence={**report.evidence, **found.evidence})
     if found.problem is None:
         return report
     if report.verdict is Verdict.FAIL:

@@ -227,9 +227,9 @@ class Search:
 
     def _shrink(self, hits: Sequence[Hit]) -> list[bool]:
         """Whether each gave a new finding."""
-        deadline, is_noisy, news = self._deadline(1 + _OVERTIME), bool(self.noisy), []
+        deadline, news = self._deadline(1 + _OVERTIME), []
         for hit, shrunk in self.pairs.each(
-            hits, lambda hit: shrink(hit, self.pairs, self.findings, is_noisy, deadline)
+            hits, lambda hit: shrink(hit, self.pairs, self.findings, self._may_be_noisy, deadline)
         ):
             self.counts["runs"] += shrunk.runs
             self.counts["shrinking"] += shrunk.runs
@@ -242,6 +242,11 @@ class Search:
             news.append(shrunk.finding is not None and self.findings.add(shrunk.finding) is shrunk.finding)
         self._show_progress()
         return news
+
+    def _may_be_noisy(self, case: Case) -> bool:
+        """Whether it asks for anything that an input which varied asked for. `sort -R` casts no doubt on `-n`."""
+        wanted = asked(traits(case))
+        return any(not (varied := asked(traits(each))) or varied & wanted for each in self.noisy)
 
     def _shrink_wordings(self) -> None:
         """The most common first."""

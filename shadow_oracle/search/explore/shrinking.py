@@ -37,7 +37,7 @@ class Shrunk(NamedTuple):
     noise: Noise | None
 
 
-def shrink(hit: Hit, pairs: Pairs, known: Findings, is_noisy: bool, deadline: float | None) -> Shrunk:
+def shrink(hit: Hit, pairs: Pairs, known: Findings, is_noisy: Callable[[Case], bool], deadline: float | None) -> Shrunk:
     noise = pairs.noise.joined(hit.trial.noise or Noise())
     smallest, sign, runs = hit.trial, hit.sign, 0
     pair: Pair | None = None
@@ -65,7 +65,7 @@ def shrink(hit: Hit, pairs: Pairs, known: Findings, is_noisy: bool, deadline: fl
         runs += 1
     if pair is None:
         return Shrunk(None, runs, None)
-    reruns = 1 if is_hang else _RERUNS_OF_THE_NOISY if is_noisy else _RERUNS
+    reruns = 1 if is_hang else _RERUNS_OF_THE_NOISY if is_noisy(smallest.case) else _RERUNS
     steady = pairs.steady(smallest._replace(runs=0), pair, reruns, noise)
     if steady.noise is not None and steady.signs and reruns == _RERUNS:
         steady = pairs.steady(steady, pair, _RERUNS_OF_THE_NOISY, noise.joined(steady.noise))._replace(

@@ -5,8 +5,10 @@ confinement, here too, and is added to the same two recordings so that there is 
 """
 
 import os
+import re
 import shutil
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from shadow_oracle.builds.binaries import resolve_binary
@@ -18,6 +20,7 @@ from shadow_oracle.disk import replace_file
 from shadow_oracle.gate.inputs import shown_inputs
 from shadow_oracle.gate.judging import JudgeOptions
 from shadow_oracle.gate.record import default_destination, selected_cells
+from shadow_oracle.gate.renormalize import renormalize
 from shadow_oracle.gate.replay import replay
 from shadow_oracle.importers import starter
 from shadow_oracle.importers.harvest.harvesting import Harvest, harvest
@@ -27,11 +30,12 @@ from shadow_oracle.model.cell import Binary, Product
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.selection import Selection
 from shadow_oracle.model.verdict import Group, Report, Verdict
+from shadow_oracle.report.wording import plural
 from shadow_oracle.sandbox.confinement import confined
 from shadow_oracle.sandbox.site import remove_tree
 from shadow_oracle.search.explore import drafting, reporting
 from shadow_oracle.search.explore.drafting import Draft
-from shadow_oracle.search.explore.exploring import Exploration, ExploreOptions, explore
+from shadow_oracle.search.explore.exploring import Exploration, ExploreOptions, explore, why_not_explored
 from shadow_oracle.search.explore.own_names import RULE_ID, own_name_rule
 from shadow_oracle.search.explore.signs import Rank
 from shadow_oracle.search.explore.survey import program_name
@@ -39,7 +43,7 @@ from shadow_oracle.search.explore.traits import asked, traits
 from shadow_oracle.store.recording import is_recording
 
 _NO_CALLS = "the suite gave no cell; if it calls the program by another name, give that with --as"
-_MARK = ".tried"  # beside a data directory that a later run may replace
+_MARK = ".tried"  # a later run may replace a data directory that ends in this, or lies beside a file of this name
 _MOST_EXAMPLES = 40
 _SECONDS_FOR_EXAMPLES = 0.6  # that one run of them all may take; learning and recording repeat it
 
@@ -72,14 +76,16 @@ def try_builds(
     wants_search = options.budget.seconds != 0
     data = _data_directory(request)
     product = load_product(data, request.root)
-    golden, candidate = (resolve_binary(product.settings, each) for each in (request.golden, request.candidate))
+    sides = (request.golden, request.candidate)
+    golden, candidate = (resolve_binary(product.settings, each, request.name) for each in sides)
     if (rule := own_name_rule(golden, candidate)) and all(each.id != RULE_ID for each in product.rules.own):
         append_items(locate.find(data, "rules") or os.path.join(data, "rules.yaml"), "rules", [rule])
         product = load_product(data, request.root)
     if not request.command and not product.cells and not wants_search:
         raise ShadowError("with --seconds 0 there is nothing to compare; give a test suite after `--`, or some seconds")
     if product.cells:
-        tell(f"Learning what varies from run to run in {len(product.cells):,} cells.")
+        source = shown_path(locate.data_directory(request.data))
+        tell(f"Learning what varies from run to run in the {plural(len(product.cells), 'cell')} of {source}.")
         product = _learned(product, golden, {c.id for c in selected_cells(product, request.selection)}, options)
     problems: tuple[str, ...] = ()
     if request.command:
@@ -92,11 +98,15 @@ def try_builds(
     remove_tree(os.path.join(request.out, "recorded"))
     report, found = None, None
     if product.cells:
-        tell(f"Replaying {len(product.cells):,} cells.")
+        tell(f"Replaying {plural(len(product.cells), 'cell')}.")
         judging = JudgeOptions(request.selection, command=command)
         report = replay(
             product, request.golden, request.candidate, request.out, judging, options.jobs, options.progress
         )
+    refusal = None if options.allows_network else why_not_explored(product, (golden, candidate), product.cells)
+    if wants_search and refusal and report is not None:
+        report = report._replace(warnings=(*report.warnings, f"Nothing was explored, since {refusal}."))
+        wants_search = False
     if wants_search:
         budget = options.budget
         tell(f"Exploring for {budget.runs:,} runs." if budget.runs else f"Exploring for {budget.seconds:g} s.")
@@ -104,40 +114,54 @@ def try_builds(
             product, golden, candidate, selected_cells(product, request.selection) if report else (), options
         )
         report = _with_findings(found, report, request, options, command)
+    else:
+        _keep_golden(product, golden, request.out, options.jobs)
     if report is None:
         report = reporting.empty_report(golden, candidate, command)
     if problems:
         verdict = Verdict.INCOMPLETE if report.verdict is Verdict.PASS else report.verdict
         report = report._replace(verdict=verdict, problems=(*problems, *report.problems))
-    if is_recording(recorded := os.path.join(request.out, "recorded", "golden")):
-        shutil.copytree(recorded, default_destination(product, golden))
     return Tried(report, data, found)
+
+
+def _keep_golden(product: Product, golden: Binary, out: str, jobs: int | None) -> None:
+    if is_recording(recorded := os.path.join(out, "recorded", "golden")):
+        shutil.copytree(recorded, kept := default_destination(product, golden))
+        renormalize(product, kept, jobs)  # it takes live tokens out, which a scratch recording may hold
 
 
 def _data_directory(request: Request) -> str:
     """A new one, or a copy of the user's, which is never written to."""
-    data = os.path.abspath(request.keep or os.path.join(request.out, "oracle"))
     source = os.path.abspath(locate.data_directory(request.data))
+    has_source = os.path.isdir(source) and bool(os.listdir(source))
+    is_beside = has_source and not request.keep and _looks_upwards(source)
+    data = source + _MARK if is_beside else os.path.abspath(request.keep or os.path.join(request.out, "oracle"))
     if request.keep and os.path.lexists(data) and (not os.path.isdir(data) or os.listdir(data)):
         raise ShadowError(f"--keep {request.keep} is there already; name a new directory, or remove that one")
-    if os.path.commonpath([os.path.realpath(source), os.path.realpath(data)]) in map(os.path.realpath, (source, data)):
-        if os.path.isdir(source) and os.listdir(source):
-            raise ShadowError(f"{shown_path(data)} would overlap the data directory; choose another --out or --keep")
-    elif not request.keep and os.path.lexists(data):
-        if not os.path.exists(os.path.join(request.out, _MARK)):
+    real = os.path.realpath(source), os.path.realpath(data)
+    if has_source and os.path.commonpath(real) in real:
+        raise ShadowError(f"{shown_path(data)} would overlap the data directory; choose another --out or --keep")
+    if request.data and not has_source:
+        raise ShadowError(f"the data directory {request.data} is missing or empty; leave out --data, or use --keep")
+    if not request.keep and os.path.lexists(data):
+        if not is_beside and not os.path.exists(os.path.join(request.out, _MARK)):
             raise ShadowError(f"{shown_path(data)} was not made by `shadow try`, which would replace it; change --out")
         remove_tree(data)
-    if os.path.isdir(source) and os.listdir(source):
+    if has_source:
         shutil.copytree(
             source, data, symlinks=True, ignore=lambda top, _: ["golden"] * (top == source), dirs_exist_ok=True
         )
-    elif request.data:
-        raise ShadowError(f"the data directory {request.data} is missing or empty; leave out --data, or use --keep")
     else:
         list(starter.create_files(data))
-    if not request.keep:
+    if not request.keep and not is_beside:
         replace_file(os.path.join(request.out, _MARK), b"")
     return data
+
+
+def _looks_upwards(data: str) -> bool:
+    """Whether it holds a path such as ../build/tool, which leads to the same place only from a copy beside it."""
+    paths = filter(None, (*locate.find_all(data, "cells"), locate.find(data, "oracle")))
+    return any(re.search(rb"""(?:[\s"'\[,]|\{\{data\}\}/)\.\./""", Path(path).read_bytes()) for path in paths)
 
 
 def _harvesting(options: HarvestOptions, request: Request, product: Product, golden: Binary) -> HarvestOptions:
@@ -173,11 +197,15 @@ def _with_findings(
     if doubtful := written & {draft.cell.id for draft in (*varying, *examples)}:
         with confined(found.confinement):
             product = _learned(product, found.golden, doubtful, options, 2)
-    blocked = tuple(draft.cell for draft in drafts if draft.is_blocked)
-    product = product._replace(cells=(*product.cells, *blocked))
-    if not (new := [cell for cell in product.cells if cell.id in written or cell in blocked]):
+    recordings = None
+    if new := [cell for cell in product.cells if cell.id in written]:
+        recordings = reporting.record_confined(found, product, new, request.out, options.jobs)
+    _keep_golden(product, found.golden, request.out, options.jobs)
+    if blocked := {draft.cell.id: draft.cell for draft in drafts if draft.is_blocked}:  # reported, and never kept
+        product = product._replace(cells=(*product.cells, *blocked.values()))
+        recordings = reporting.record_confined(found, product, list(blocked.values()), request.out, options.jobs)
+    if recordings is None:
         return reporting.concluded(replayed or reporting.empty_report(found.golden, found.candidate, command), found)
-    recordings = reporting.record_confined(found, product, new, request.out, options.jobs)
     report = reporting.judged(product, recordings, command)
     own = reporting.groups_of(found, drafts, report, recordings, shown_inputs(product, recordings[1].meta))
     crashes = sum(draft.finding is not None and draft.finding.sign.rank is Rank.CRASH for draft in drafts)

@@ -54,8 +54,8 @@ def man_page(binary: Binary, name: str) -> str:
     return ""
 
 
-def files_of(binary: Binary, folders: Sequence[str] = ()) -> Files:
-    """`folders` hold its source, where that is known."""
+def files_of(binary: Binary) -> Files:
+    folders = [binary.revision.src] if binary.revision else []
     given = [word for word in binary.command[1:] if os.path.isabs(word) and os.path.isfile(word)]
     pending = [(f"program {n}", path) for n, path in enumerate(given or binary.command[:1])]
     for folder in (*folders, *binary.pinned_paths, *binary.env.get("PYTHONPATH", "").split(os.pathsep)):
