@@ -59,7 +59,7 @@ def with_coverage(
     # A line counts as run only if what it did was looked at.
     compared = {result.id for result in report.cells if result.verdict not in (Verdict.GAP, Verdict.INCOMPLETE)}
     cells = [cell for cell in product.cells if cell.id in compared]
-    source = _Source(product.settings, candidate)
+    source = Source(product.settings, candidate)
     with tempfile.TemporaryDirectory(prefix="coverage") as scratch:
         os.chmod(scratch, 0o711)
         meter = coverage.Meter(os.path.realpath(scratch), source.folders)
@@ -69,7 +69,7 @@ def with_coverage(
             raise ShadowError(_nothing_measured(report, source, meter, broken))
         result = Coverage(counts)
         if golden_commit is not None and candidate.revision is not None:
-            result = _against_changes(product.settings, source, counts, golden_commit, meter)
+            result = against_changes(product.settings, source, counts, golden_commit, meter)
     report = report._replace(coverage=result)
     if broken:
         warning = f"Measuring broke {listing(broken, 3)}, so lines that are listed as not run may have run."
@@ -114,7 +114,7 @@ def _run(
                 yield broke
 
 
-class _Source:
+class Source:
     """Ties the files that ran to the candidate's source. What ran may be an installed copy, or another build's."""
 
     def __init__(self, settings: Settings, candidate: Binary) -> None:
@@ -178,7 +178,7 @@ def _without_dependencies(paths: Sequence[str]) -> dict[str, str]:
     return {path: path for path in (paths if is_installed else own)}
 
 
-def _against_changes(settings: Settings, source: _Source, counts: Counts, base: str, meter: coverage.Meter) -> Coverage:
+def against_changes(settings: Settings, source: Source, counts: Counts, base: str, meter: coverage.Meter) -> Coverage:
     data = os.path.normpath(os.path.join(source.top, os.path.relpath(settings.data, settings.root)))
 
     def is_wanted(whole: str) -> bool:
@@ -206,7 +206,7 @@ def _against_changes(settings: Settings, source: _Source, counts: Counts, base: 
     return Coverage(counts, changed, tuple(unmeasured))
 
 
-def _nothing_measured(report: Report, source: _Source, meter: coverage.Meter, broken: Sequence[str]) -> str:
+def _nothing_measured(report: Report, source: Source, meter: coverage.Meter, broken: Sequence[str]) -> str:
     files = [*source.files, *filter(os.path.isfile, source.measured.command)]
     tools = [tool for tool in meter.tools if any(map(tool.is_its_language, files))]
     hints = [

@@ -21,14 +21,14 @@ def sentences(coverage: Coverage) -> Iterator[str]:
     elif not coverage.unmeasured:
         yield "No line that a cell could run was added or changed."
     for path in list(unreached)[:_MOST_FILES]:
-        yield f"No cell ran {path}: {_ranges(unreached[path])}."
+        yield f"No cell ran {path}: {ranges(unreached[path])}."
     if len(unreached) > _MOST_FILES:
         yield f"report.json lists such lines in {len(unreached) - _MOST_FILES} more files."
     if coverage.unmeasured:
         yield f"Code that could not be measured changed in {listing(coverage.unmeasured, _MOST_FILES)}."
 
 
-def _ranges(lines: Sequence[int]) -> str:
+def ranges(lines: Sequence[int]) -> str:
     runs = ([line for _, line in run] for _, run in groupby(enumerate(lines), lambda pair: pair[1] - pair[0]))
     return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
 

@@ -3,7 +3,7 @@
 manual, vocabulary     what the program says of itself
 cases, traits          an input as a list of parts, and what is notable about it
 command_lines, requests, texts, values, safety     new inputs, and which are never run
-corpus                 the inputs that are worth building on
+corpus, reach          the inputs that are worth building on, and the changed lines that they ran
 pairs, noise, signs    an input on both sides, and what its differences point to
 shrinking, findings    from a difference to one small input for its cause
 searching              the loop that joins them

@@ -17,6 +17,7 @@ Path = tuple[str, ...]  # of subcommands
 
 _MOST_OWN_SAMPLES = 30
 _MOST_SWEPT_WORDS = 400
+_MOST_AROUND = 30
 
 
 class CommandLines(Inventor):
@@ -52,6 +53,19 @@ class CommandLines(Inventor):
 
     def sweeps(self) -> list[Iterator[Invented]]:
         return [self._starts(), self._examples(), self._each_option(), self._each_edge(), self._each_word()]
+
+    def around(self, case: Case) -> Iterator[Invented]:
+        if case.origin not in self.origins or not self._takes_arguments(case):
+            return
+        aimed = [
+            (option, aim)
+            for option in self._options(case.subcommands)
+            for aim in (self.corpus.aims if option.takes else ())
+            if aim.isdigit() or values.kind_of(*option.takes, option.name) is not values.SMALL_NUMBERS
+        ]
+        for option, aim in self.random.sample(aimed, min(len(aimed), _MOST_AROUND)):
+            others = Case(case.origin, tuple(part for part in case.parts if part.known_as != option.name))
+            yield Invented(self._with_option(others, option, aim), parent=case)
 
     def _starts(self) -> Iterator[Invented]:
         yield Invented(self.blank)
@@ -97,11 +111,11 @@ class CommandLines(Inventor):
         """For a program whose argument is a language of its own. It ends early if that seems not to be so."""
         ranked = sorted(self.vocabulary.words, key=lambda word: -self.vocabulary.words[word])
         for count, word in enumerate(ranked[:_MOST_SWEPT_WORDS]):
-            if count > 30 and self.corpus.promise("~each word") < 0.1:
+            if count > 30 and self.corpus.promise("~each word") < 0.12:
                 return
             self.made_of = ["~each word"]
-            case = self._use_word(self._other_data(self._plainest(self.random.choice(self.paths))), word)
-            yield Invented(case, tuple(self.made_of))
+            base = self._plainest(self.random.choice(self.paths))
+            yield Invented(self._use_word(base, word), tuple(self.made_of), base)
 
     def _plainest(self, path: Path) -> Case:
         """An input that the golden took, with as few arguments as any."""
@@ -151,6 +165,8 @@ class CommandLines(Inventor):
             sample = sample or self._sample_name()
             path = f"d/{sample}" if kind == values.FOLDER else sample
             return _with_file(case, path, self.samples[sample]), path.partition("/")[0]
+        if (aim := self.aim(kind is values.SMALL_NUMBERS)) is not None:
+            return case, aim
         if isinstance(kind, tuple) and kind and random.random() < 0.8:
             is_edge = kind is values.SMALL_NUMBERS and random.random() < 0.2
             return case, self.editor.number() if is_edge else kind[int(len(kind) * random.random() ** 2)]

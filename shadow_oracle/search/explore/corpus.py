@@ -12,7 +12,7 @@ from itertools import accumulate
 from random import Random
 from typing import Generic, NamedTuple, TypeVar
 
-from shadow_oracle.search.explore.cases import Case
+from shadow_oracle.search.explore.cases import DATA, Case, Part
 from shadow_oracle.search.explore.pairs import Trial
 from shadow_oracle.search.explore.signs import Rank
 from shadow_oracle.search.explore.traits import Traits, asked
@@ -20,6 +20,8 @@ from shadow_oracle.search.explore.traits import Traits, asked
 Item = TypeVar("Item")
 
 _NEW_BEHAVIOUR, NEW_FINDING = 1.0, 5.0  # what each earns, beside at most 1 for being accepted
+_FEW_AIMS = 30
+_NEW_CODE = 3.0  # a weight; any other input has at most 1
 
 
 class Kept(NamedTuple):
@@ -45,24 +47,31 @@ class Corpus:
         self.kept: list[Kept] = []
         self.accepted: dict[str, dict[tuple[str, ...], None]] = defaultdict(dict)  # by option or parameter: values
         self.said: dict[str, dict[str, None]] = defaultdict(dict)  # by trait, or "" for any: words of the answers
+        self.aims: list[str] = []  # words and numbers that may lead to changed lines which have not run
+        self.close: list[Case] = []  # that have come close to changed code since this was last emptied
         self._seen: set[Hashable] = set()
         self._outputs: Counter[str] = Counter()
+        self._output_of: dict[Case, str] = {}
         self._uses: Counter[str] = Counter()
         self._gains: dict[str, float] = defaultdict(float)
         self._choices: dict[Hashable, Choices] = {}  # type: ignore[type-arg]
 
-    def consider(self, trial: Trial, traits: Traits, made_of: Sequence[str], new_code: int = 0) -> None:
-        """`made_of` names the moves and samples that gave the input."""
+    def consider(self, trial: Trial, traits: Traits, made_of: Sequence[str], parent: Case | None = None) -> None:
+        """`made_of` names the moves and samples that gave the input from its parent."""
         self._outputs[trial.output] += 1
+        self._output_of[trial.case] = trial.output
         is_new = not trial.why_not and trial.behaviour not in self._seen
         self._seen.add(trial.behaviour)
         # An option such as --version is accepted with anything, and then hides it.
         gain = trial.is_taken_by_either / math.sqrt(self._outputs[trial.output] if trial.is_taken else 1)
+        if parent is not None and self._output_of.get(parent) == trial.output and not trial.signs:
+            gain /= 10  # the change had no effect
         for name in (*asked(traits), *made_of):
             self._uses[name] += 1
-            self._gains[name] += gain + _NEW_BEHAVIOUR * (is_new + bool(new_code))
+            self._gains[name] += gain + _NEW_BEHAVIOUR * is_new
         firsts = asked(traits) - self._seen if trial.is_taken else frozenset()
         self._seen |= firsts
+        is_by_words = gain == 1 and (parent is None or _data(parent) == _data(trial.case))
         for part in trial.case.parts:
             if trial.is_taken and part.name and part.values and len(self.accepted[part.known_as or part.name]) < 50:
                 self.accepted[part.known_as or part.name][part.values] = None
@@ -71,11 +80,22 @@ class Corpus:
             for name in ("", *sorted(asked(traits))):
                 if len(self.said[name]) < (500 if not name else 30):
                     self.said[name].update(dict.fromkeys(word for word in trial.said if word not in given))
-        if is_new or new_code or any(name[0] == "-" for name in firsts) or (firsts and gain == 1):
+        if is_new or any(name[0] == "-" or name in self.aims for name in firsts) or (firsts and is_by_words):
             differs = any(sign.rank is not Rank.WORDING for sign in trial.signs)
             weight = (1 if trial.is_taken else 0.3 if trial.is_taken_by_either else 0.05) * (0.2 if differs else 1)
-            weight *= (3 if new_code else 1) / (1 + trial.case.size / 300) / (1 + len(asked(traits)) ** 2 / 4)
+            weight /= (1 + trial.case.size / 300) * (1 + len(asked(traits)) ** 2 / 4)
             self.kept.append(Kept(trial, weight))
+        named = {value for part in trial.case.parts if part.name for value in part.values}.intersection(self.aims)
+        has_data = any(part.values[0] for part in _data(trial.case))
+        if trial.is_taken and not trial.signs and len(self.aims) < _FEW_AIMS:
+            if new := {("aim", value, has_data) for value in named if not value.isdigit()} - self._seen:
+                self._seen |= new
+                self.close.append(trial.case)
+
+    def favour(self, case: Case) -> None:
+        """It was the first to run some of the changed code."""
+        self.close.append(case)
+        self.kept = [Kept(trial, _NEW_CODE if trial.case == case else weight) for trial, weight in self.kept]
 
     def reward(self, names: Sequence[str], amount: float) -> None:
         for name in names:
@@ -104,3 +124,7 @@ class Corpus:
             return {trial.case: weight / self._outputs[trial.output] ** 0.3 for trial, weight in wanted}
 
         return self.choices(("cases", name), weights)
+
+
+def _data(case: Case) -> list[Part]:
+    return [part for part in case.parts if part.role in DATA]

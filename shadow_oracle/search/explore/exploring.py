@@ -24,6 +24,7 @@ from shadow_oracle.search.explore.inventor import Inventor
 from shadow_oracle.search.explore.manual import Manual
 from shadow_oracle.search.explore.own_names import with_own_names_masked
 from shadow_oracle.search.explore.pairs import Pairs
+from shadow_oracle.search.explore.reach import reach_between
 from shadow_oracle.search.explore.requests import Requests
 from shadow_oracle.search.explore.safety import reaches_outside
 from shadow_oracle.search.explore.searching import MOST_WORDINGS, Budget, Search, timeout_for
@@ -67,7 +68,6 @@ def explore(
     product: Product, golden: Binary, candidate: Binary, cells: Sequence[Cell], options: ExploreOptions
 ) -> Exploration:
     """`cells` are those to start from."""
-    started = time.monotonic()
     product = with_own_names_masked(product, golden, candidate)
     candidate = golden_binary.against(candidate, golden, product.settings, cells)
     if not options.allows_network and (refusal := why_not_explored(product, (golden, candidate), cells)):
@@ -76,8 +76,10 @@ def explore(
         product = product._replace(settings=product.settings._replace(services={"default": IMPLIED_SERVICE}))
     services = _services(product, cells)
     notes = (*refuse_one_server(product, cells, golden, candidate), *golden.notes, *candidate.notes)
+    reach = reach_between(product, golden, candidate)
+    started = time.monotonic()
     files = [vocabulary.files_of(binary) for binary in (golden, candidate)]
-    is_sanitized = any(_SANITIZERS.intersection(side.strings) for side in files)
+    is_sanitized = any(_SANITIZERS.intersection(side.symbols) for side in files)
     held = confinement.available()._replace(allows_network=options.allows_network, limits_memory=not is_sanitized)
     for warning in held.warnings():
         if options.warn:
@@ -85,6 +87,7 @@ def explore(
     with confinement.confined(held):
         pairs, corpus = Pairs(product, golden, candidate, options.jobs), Corpus()
         search = Search(pairs, corpus, options.budget, started, options.progress)
+        search.reach = reach
         found = Survey(Manual(), ("", ""), 0, 0)
         commands: list[Origin] = []
         if not services or any(not cell.service for cell in cells):
@@ -94,6 +97,7 @@ def explore(
         left_out = _add_cells(pairs, cells, found.manual, held)
         own = [origin for origin in pairs.origins if origin.cell is not None]
         words = vocabulary.vocabulary(files, found.texts)
+        corpus.aims = list(words.aims)
         inventors: list[tuple[Inventor, float]] = []
         if commands:
             origins = [*(each for each in own if not each.is_request), *commands]
@@ -183,6 +187,7 @@ def _doubts(search: Search, name: str) -> Iterator[str]:
             f"The output varied from run to run{example}. What varies was not compared, and a change that shows only "
             "there would be missed; rules from `shadow learn` narrow that."
         )
+    yield from search.reach.warnings() if search.reach else ()
     if (lost := search.not_compared.total()) and not search.gave_up:
         yield f"{plural(lost, 'input')} could not be compared, mostly since {search.not_compared.most_common(1)[0][0]}."
     if counts["blocked"]:

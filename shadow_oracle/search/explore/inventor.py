@@ -21,6 +21,7 @@ _MOST_PARTS = 60
 class Invented(NamedTuple):
     case: Case
     made_of: tuple[str, ...] = ()
+    parent: Case | None = None
 
 
 class Inventor:
@@ -36,6 +37,10 @@ class Inventor:
     def sweeps(self) -> list[Iterator[Invented]]:
         return []
 
+    def around(self, case: Case) -> Iterator[Invented]:
+        """A sweep from an input that came close to changed code, with the values that stand there."""
+        return iter(())
+
     def base(self) -> Case:
         """An input to build on. The cells stay among them, since a person chose those."""
         kept = self.corpus.cases(self.kind, lambda trial: trial.case.origin in self.origins)
@@ -46,7 +51,8 @@ class Inventor:
         return (cells if not kept or (has_cells and self.random.random() < 0.15) else kept).draw(self.random)
 
     def moved(self) -> Invented:
-        case, self.made_of = self.base(), []
+        case = parent = self.base()
+        self.made_of = []
         moves = self.corpus.choices(
             ("moves", self.kind),
             lambda: {name: share * (0.05 + self.corpus.promise(f"~{name}")) for name, (_, share) in self.moves.items()},
@@ -57,9 +63,19 @@ class Inventor:
             if changed != case and len(changed.parts) <= max(_MOST_PARTS, len(case.parts)):
                 case = changed
                 self.made_of.append(f"~{name}")
-        return Invented(case, tuple(self.made_of))
+        return Invented(case, tuple(self.made_of), parent)
+
+    def aim(self, is_number: bool = False) -> str | None:
+        """Now and then, a value that stands near changed code. The fewer there are, the more each is worth."""
+        aims = self.corpus.aims
+        if not aims or self.random.random() > (0.3 if len(aims) < 100 else 0.1):
+            return None
+        aim = self.random.choice((is_number and [each for each in aims if each.isdigit()]) or aims)
+        return str(int(aim) + self.random.choice((0, 0, -1, 1))) if aim.isascii() and aim.isdigit() else aim
 
     def own_word(self) -> str:
+        if (aim := self.aim()) is not None:
+            return aim
         said, known = self.corpus.said[""], self.vocabulary.words
         if said and (not known or self.random.random() < 0.15):
             return self.random.choice(list(said))

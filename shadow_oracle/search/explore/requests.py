@@ -79,6 +79,8 @@ class Requests(Inventor):
         return self.random.choice(said if said and roll < 0.35 else _PARAMETERS) if roll < 0.55 else self.own_word()
 
     def _value(self, old: str = "") -> str:
+        if (aim := self.aim(old.isdigit())) is not None:
+            return aim
         roll = self.random.random()
         if roll < (0.8 if re.fullmatch(r"-?\d+|\{\{.*", old) else 0.4):
             return self.editor.number(old)

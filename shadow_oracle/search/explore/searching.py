@@ -17,10 +17,11 @@ from shadow_oracle.compare.causes import Key
 from shadow_oracle.gate.record import Progress
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.search.explore.cases import Case, Role
-from shadow_oracle.search.explore.corpus import NEW_FINDING, Corpus
+from shadow_oracle.search.explore.corpus import NEW_FINDING, Corpus, Kept
 from shadow_oracle.search.explore.findings import Findings
 from shadow_oracle.search.explore.inventor import Invented, Inventor
 from shadow_oracle.search.explore.pairs import Pairs, Trial
+from shadow_oracle.search.explore.reach import SLOWER, Reach
 from shadow_oracle.search.explore.safety import is_safe
 from shadow_oracle.search.explore.shrinking import Hit, shrink
 from shadow_oracle.search.explore.signs import Rank
@@ -31,6 +32,7 @@ _SHRUNK_AT_ONCE = 8
 _REQUESTS_A_BOOT = 12
 MOST_WORDINGS = 10
 _WORDING_SHARE = 0.05
+_FIRST_MEASURED, _MEASURED_SHARE = 4, 0.4
 _OVERTIME = 0.25  # of the budget, for shrinking what was found by its end
 _MOST_HANGS = 20  # of the golden, before a search in which it mostly hangs is given up
 _LEAST_TIMEOUT, _TIMEOUT_FACTOR = 2, 10
@@ -50,6 +52,8 @@ class Search:
         self.counts: Counter[str] = Counter()
         self.not_compared: Counter[str] = Counter()  # by reason
         self.noisy: list[Case] = []
+        self.reach: Reach | None = None
+        self._measured: set[Case] = set()
         self._tried: set[Case] = set()
         self._hits: list[tuple[Hit, tuple[str, ...]]] = []
         self._wordings: dict[Key, Hit] = {}
@@ -83,6 +87,8 @@ class Search:
             if self.budget.runs is not None:
                 size = max(1, min(size, math.ceil(end * self.budget.runs) - self.counts["runs"]))
             self.corpus.next_batch()
+            close, self.corpus.close = self.corpus.close, []
+            sweeps += (inventor.around(case) for case in close for inventor, _ in inventors)
             if not (batch := self._invent(size, sweeps, inventors)):
                 break
             self._batch(batch, None if self._is_idle else self._deadline(end))
@@ -128,7 +134,28 @@ class Search:
         for task, trials in self.pairs.each(tasks, self._try, deadline):
             for new, trial in zip(task, trials, strict=True):
                 self._take(new, trial)
+        if self.reach is not None and self.reach.is_useful:
+            self._measure(self.reach, deadline)
         self._show_progress()
+
+    def _measure(self, reach: Reach, deadline: float | None) -> None:
+        """Those that hold a word which may lead to a changed line come first."""
+        due = _FIRST_MEASURED + int(_MEASURED_SHARE * self.counts["inputs"] / SLOWER) - reach.measured
+        aims = set(self.corpus.aims)
+
+        def promise(kept: Kept) -> tuple[bool, float]:
+            words = {word for part in kept.trial.case.parts for word in (part.name, *part.values)}
+            return not aims.isdisjoint(words), kept.weight
+
+        waiting = sorted((each for each in self.corpus.kept if each.trial.case not in self._measured), key=promise)
+        cases = [each.trial.case for each in waiting[::-1][: max(0, due)]]
+        self._measured.update(cases)
+        done = dict(self.pairs.each(cases, lambda case: reach.measure(self.pairs.cell(case)), deadline))
+        self.counts["runs"] += len(done)
+        for case, new_lines in zip(done, reach.add(list(done.values())), strict=True):
+            if new_lines:
+                self.corpus.favour(case)
+        self.corpus.aims = reach.aims() or self.corpus.aims
 
     def _boot(self, case: Case) -> str:
         """Requests with the same name here may share a boot. A cell as it was written has one of its own."""
@@ -170,7 +197,7 @@ class Search:
     def _take(self, new: Invented, trial: Trial) -> None:
         case, held = trial.case, traits(trial.case)
         self.counts["runs"] += trial.runs
-        self.corpus.consider(trial, held, new.made_of)
+        self.corpus.consider(trial, held, new.made_of, new.parent)
         if not trial.runs:
             return
         self.counts["inputs"] += 1

@@ -9,8 +9,10 @@ import glob
 import gzip
 import os
 import re
+import struct
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import compress
 from typing import NamedTuple
 
 from shadow_oracle.model.cell import Binary
@@ -18,6 +20,8 @@ from shadow_oracle.search.explore.manual import man_text
 from shadow_oracle.search.explore.safety import is_harmless
 
 _MOST_BYTES = 16 << 20  # of one side's files
+_HEAD_BYTES = 1 << 20
+_HAS_CONTENT, _LOADED, _CODE = 1, 2, 4  # an ELF section's type, and two of its flags
 _MOST_FILES = 2000
 _MOST_WORDS = 3000
 _LINES_AROUND = 8
@@ -35,6 +39,7 @@ class Vocabulary(NamedTuple):
     options: tuple[str, ...] = ()  # that stand in its files, and perhaps in no manual
     paths: tuple[str, ...] = ()  # that a server may answer
     numbers: tuple[str, ...] = ()  # in changed lines
+    aims: tuple[str, ...] = ()  # the texts and numbers in or beside changed lines
     changed: frozenset[str] = frozenset()  # words in or beside changed lines, or in one build only
 
 
@@ -42,6 +47,7 @@ class Files(NamedTuple):
     """What one build consists of."""
 
     strings: list[str]  # in its native code
+    symbols: set[str]  # and the names of what that links to
     sources: dict[str, list[str]]  # lines, by a name that the other build's file shares
 
 
@@ -60,7 +66,7 @@ def files_of(binary: Binary) -> Files:
     pending = [(f"program {n}", path) for n, path in enumerate(given or binary.command[:1])]
     for folder in (*folders, *binary.pinned_paths, *binary.env.get("PYTHONPATH", "").split(os.pathsep)):
         pending += _sources_in(folder) if os.path.isabs(folder) else ()
-    files, left = Files([], {}), _MOST_BYTES
+    files, left = Files([], set(), {}), _MOST_BYTES
     seen: set[str] = set()
     while pending and left > 0 and len(seen) < _MOST_FILES:
         name, path = pending.pop(0)
@@ -70,13 +76,30 @@ def files_of(binary: Binary) -> Files:
         with suppress(OSError), open(path, "rb") as file:
             left -= len(content := file.read(left))
             if b"\0" in content[:1000]:
-                strings = [each.decode() for each in re.findall(rb"[\x20-\x7e\n]{2,}(?=\0)", content)]
-                files.strings.extend(strings)
-                pending += _own_libraries(path, strings) if name.startswith("program") else ()
+                files.strings.extend(_strings(_constants(content)))
+                files.symbols.update(symbols := _strings(content[:_HEAD_BYTES]))
+                pending += _own_libraries(path, symbols) if name.startswith("program") else ()
             else:
                 files.sources[name] = (text := content.decode(errors="replace")).splitlines()
                 pending += _own_modules(path, text) if name.startswith("program") else ()
     return files
+
+
+def _strings(content: bytes) -> list[str]:
+    return [each.decode() for each in re.findall(rb"(?<![\x20-\x7e\n])[\x20-\x7e\n]{2,}+(?=\0)", content)]
+
+
+def _constants(content: bytes) -> bytes:
+    """The data of a 64-bit ELF file, without the names of its functions and sections. Any other file is given whole."""
+    if not content.startswith(b"\x7fELF\x02\x01"):
+        return content
+    try:
+        table, size, count = struct.unpack_from("<Q10xHH", content, 0x28)
+        sections = [struct.unpack_from("<4xIQ8xQQ", content, table + n * size) for n in range(count)]
+    except struct.error:
+        return content
+    is_data = [kind == _HAS_CONTENT and flags & (_LOADED | _CODE) == _LOADED for kind, flags, _, _ in sections]
+    return b"\0".join(content[at : at + length] for *_, at, length in compress(sections, is_data)) or content
 
 
 def _sources_in(folder: str, prefix: str = "") -> Iterator[tuple[str, str]]:
@@ -123,9 +146,9 @@ def vocabulary(sides: Sequence[Files], manuals: Sequence[str]) -> Vocabulary:
 
     words = {word: weight(word) for word in sorted(old | new | documented & calls.keys())}
     words = dict(sorted(words.items(), key=lambda pair: -pair[1])[:_MOST_WORDS])
-    special = [word for word in (*_literals(changed), *_literals(nearby)) if not re.fullmatch(_OPTION, word)]
-    share = sum(words.values()) / max(20, len(special)) + 1
-    words.update((word, share) for word in special if is_harmless(word) and "\0" not in word)
+    aims = aims_in([*changed, *nearby])
+    share = sum(words.values()) / max(20, len(aims)) + 1
+    words.update((word, share) for word in aims if not word.isdigit())
     everything = "\n".join(sorted(whole))
     return Vocabulary(
         words,
@@ -133,8 +156,15 @@ def vocabulary(sides: Sequence[Files], manuals: Sequence[str]) -> Vocabulary:
         tuple(dict.fromkeys(re.findall(rf"(?m)^(?:{_OPTION})$", everything))),
         tuple(dict.fromkeys(re.findall(r"(?m)^\^?(/[a-z][\w/-]{0,40})", everything))),
         tuple(dict.fromkeys(re.findall(r"(?<![\w.])\d{1,19}\b", "\n".join(changed))))[:200],
+        tuple(aims),
         frozenset(in_one | set(re.findall(r"\w+", "\n".join([*changed, *nearby])))),
     )
+
+
+def aims_in(lines: Sequence[str]) -> list[str]:
+    """What these lines of code may compare their input with."""
+    found = dict.fromkeys((*_literals(lines), *re.findall(r"(?<![\w.])\d{1,19}\b", "\n".join(lines))))
+    return [word for word in found if is_harmless(word) and "\0" not in word and not re.fullmatch(_OPTION, word)]
 
 
 def _literals(lines: Iterable[str]) -> Iterator[str]:
