@@ -85,12 +85,16 @@ class Corpus:
             weight = (1 if trial.is_taken else 0.3 if trial.is_taken_by_either else 0.05) * (0.2 if differs else 1)
             weight /= (1 + trial.case.size / 300) * (1 + len(asked(traits)) ** 2 / 4)
             self.kept.append(Kept(trial, weight))
-        named = {value for part in trial.case.parts if part.name for value in part.values}.intersection(self.aims)
-        has_data = any(part.values[0] for part in _data(trial.case))
         if trial.is_taken and not trial.signs and len(self.aims) < _FEW_AIMS:
-            if new := {("aim", value, has_data) for value in named if not value.isdigit()} - self._seen:
-                self._seen |= new
-                self.close.append(trial.case)
+            self._note_aims(trial.case)
+
+    def _note_aims(self, case: Case) -> None:
+        """Without coverage, an option that took a word from beside a changed line is the sign of being close."""
+        named = {value for part in case.parts if part.name for value in part.values}.intersection(self.aims)
+        has_data = any(part.values[0] for part in _data(case))
+        if new := {("aim", value, has_data) for value in named if not value.isdigit()} - self._seen:
+            self._seen |= new
+            self.close.append(case)
 
     def favour(self, case: Case) -> None:
         """It was the first to run some of the changed code."""
