@@ -12,7 +12,15 @@ def host_triple() -> str:
     machine = {"arm64": "aarch64", "amd64": "x86_64"}.get(os.uname().machine, os.uname().machine)
     if sys.platform == "darwin":
         return f"{machine}-apple-darwin"
-    return f"{machine}-unknown-linux-{'gnu' if 'CS_GNU_LIBC_VERSION' in os.confstr_names else 'musl'}"
+    return f"{machine}-unknown-linux-{'gnu' if _has_glibc() else 'musl'}"
+
+
+def _has_glibc() -> bool:
+    """musl's headers define the name too, so only asking for its value tells them apart."""
+    try:
+        return bool(os.confstr("CS_GNU_LIBC_VERSION"))
+    except (OSError, ValueError):
+        return False
 
 
 def variables(known: Mapping[str, str | None], later: Callable[[str], bool] = lambda _: False) -> placeholders.Lookup:

@@ -10,6 +10,7 @@ import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -114,6 +115,13 @@ def test_each_form_is_fetched_once_and_can_be_run(site, asset, content):
     path = site.fetch()
     assert path.read_bytes() == PROGRAM and stat.S_IMODE(path.stat().st_mode) == 0o755
     assert site.fetch("--check") == path and site.requests == [f"/1.0/{asset}"]
+
+
+@pytest.mark.parametrize(("problem", "libc"), [(None, "gnu"), (OSError(22, "Invalid"), "musl"), (ValueError(), "musl")])
+def test_the_triple_names_the_c_library_that_answers(monkeypatch, problem, libc):
+    monkeypatch.setattr("sys.platform", "linux")
+    monkeypatch.setattr("os.confstr", Mock(return_value="glibc 2.36", side_effect=problem))
+    assert host_triple().endswith(f"-unknown-linux-{libc}")
 
 
 def test_a_file_url_and_its_placeholders(site):
