@@ -1,6 +1,14 @@
-"""Each cell as a pytest item. Every pytest run imports this file, so it only declares options until one is used."""
+"""Each cell as a pytest item.
+
+Every pytest run imports this file, whatever its version. So it only declares options until one is used, and its
+annotations, which name classes that older versions lack, are never evaluated.
+"""
+
+from __future__ import annotations
 
 import pytest
+
+_OLDEST_PYTEST = 8
 
 # Each is `--shadow-NAME`, or `shadow_NAME` in pytest's ini file.
 _OPTIONS = {
@@ -28,6 +36,11 @@ def pytest_configure(config: pytest.Config) -> None:
         if typed:
             raise pytest.UsageError(f"--shadow-{next(iter(typed))} does nothing without --shadow-candidate")
         return
+    if int(pytest.__version__.split(".")[0]) < _OLDEST_PYTEST:
+        raise pytest.UsageError(
+            f"running cells as tests needs pytest {_OLDEST_PYTEST} or later, and this is {pytest.__version__}; "
+            "upgrade it, or run `shadow replay`"
+        )
     from shadow_oracle.pytest_cells import Gate
 
     stored = {name: value for name in _OPTIONS if (value := config.getini(f"shadow_{name.replace('-', '_')}"))}

@@ -1,9 +1,11 @@
+import runpy
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
-from support import Run, environment
+from support import REPOSITORY, Run, environment
 
 GATE = ("--shadow-golden", "./old", "--shadow-candidate", "./new")
 WORKERS = pytest.mark.parametrize("workers", [(), ("-p", "xdist.plugin", "-n2")], ids=["alone", "xdist"])
@@ -71,3 +73,12 @@ def test_unasked_it_loads_and_does_nothing(gated):
     gated.write("tests/test_own.py", f"import sys\ndef test_own(): assert {loaded} == ['shadow_oracle.pytest_plugin']")
     assert "shadow-oracle" not in run_pytest(gated).exits(0, "1 passed").out
     assert not (gated.path / ".shadow").exists()
+
+
+def test_an_old_pytest_loads_it_and_is_told_to_upgrade_only_when_it_asks_for_a_gate(monkeypatch):
+    old = SimpleNamespace(__version__="6.2.5", UsageError=pytest.UsageError)
+    monkeypatch.setitem(sys.modules, "pytest", old)
+    configure = runpy.run_path(str(REPOSITORY / "shadow_oracle/pytest_plugin.py"))["pytest_configure"]
+    configure(SimpleNamespace(getoption=lambda name: None, getini=lambda name: ""))
+    with pytest.raises(pytest.UsageError, match=r"needs pytest 8 or later, and this is 6\.2\.5"):
+        configure(SimpleNamespace(getoption=lambda name: "given"))
