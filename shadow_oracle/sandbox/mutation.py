@@ -4,6 +4,7 @@ A change that changes nothing raises `NoEffect`; one that cannot be made raises 
 """
 
 import copy
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,6 +14,8 @@ from shadow_oracle.model.exactjson import Json
 LAUNCH_OPERATIONS = ("env", "args")
 _DELETE = object()
 _TAG = "tag:yaml.org,2002:"
+# Unquoted, this is a number, a time or a boolean to some reader of YAML 1.1 or 1.2, though perhaps not to PyYAML.
+_MAY_NOT_BE_TEXT = re.compile(r"[-+]?\.?\d[-+\d_.:a-fA-FxXoOtTZ ]*|[yYnN]")
 
 
 class NoEffect(Exception):
@@ -139,7 +142,6 @@ def _compose(text: str) -> Any:
 
 
 def _edit_yaml(text: str, edits: Sequence[tuple[str, Json]]) -> str:
-    import yaml
 
     root = _unshared(_compose(text))
     for place, value in edits:
@@ -162,7 +164,24 @@ def _edit_yaml(text: str, edits: Sequence[tuple[str, Json]]) -> str:
                 raise NoEffect(f"{place} has that value already")
             member = (members[at][0] if exists else _node(part), new) if is_map else new
             members[at : (at or 0) + 1] = [member]
-    return str(yaml.serialize(root, None, yaml.SafeDumper, allow_unicode=True, width=1 << 30))
+    return _serialized(root)
+
+
+def _serialized(root: Any) -> str:
+    import yaml
+
+    class Dumper(yaml.SafeDumper):
+        def choose_scalar_style(self) -> Any:
+            """Inside brackets PyYAML would quote `17:00` or an empty value, and add a tag that gives it a type."""
+            event: Any = self.event
+            if event.style or not event.implicit[0] or event.tag == f"{_TAG}str":
+                return super().choose_scalar_style()
+            if not event.value and (self.flow_level or self.simple_key_context):
+                event.value = "null"
+            self.analysis = self.analyze_scalar(event.value)
+            return ""
+
+    return str(yaml.serialize(root, None, Dumper, allow_unicode=True, width=1 << 30))
 
 
 def _unshared(node: Any) -> Any:
@@ -193,6 +212,8 @@ def _meaning(node: Any, known: dict[int, tuple[Any, int]] | None = None) -> int:
             content = tuple(_meaning(item, known) for item in node.value)
         elif node.tag == f"{_TAG}bool":
             content = node.value.lower() in ("true", "yes", "on")
+        elif node.tag == f"{_TAG}str" and _MAY_NOT_BE_TEXT.fullmatch(node.value) and not node.value.isalpha():
+            content = node.value, bool(node.style)
         else:
             content = None if node.tag == f"{_TAG}null" else node.value
         known[id(node)] = node, hash((node.tag, content))
@@ -207,5 +228,5 @@ def _node(value: Json) -> Any:
     if isinstance(value, list):
         return yaml.SequenceNode(f"{_TAG}seq", [_node(item) for item in value])
     if isinstance(value, str):
-        return yaml.ScalarNode(f"{_TAG}str", value, style='"' if exactjson.is_number_text(value) else None)
+        return yaml.ScalarNode(f"{_TAG}str", value, style='"' if _MAY_NOT_BE_TEXT.fullmatch(value) else None)
     return yaml.compose(exactjson.dumps(value), yaml.SafeLoader)

@@ -39,6 +39,25 @@ def test_what_is_left_alone_keeps_its_spelling_and_an_anchors_other_users_their_
     }
 
 
+@pytest.mark.parametrize("value", ["2222:22", "1:30.5", "2001-12-14 21:59:43", "0o17", "~", "'17:00'"])
+def test_a_value_inside_brackets_gains_no_tag_and_no_quotes(value):
+    text = f"a: [{value}]\nb: {{{value}: {value}}}\n"
+    assert mutated("{set: {c: 1}}", text) == text + "c: 1\n"
+
+
+def test_an_empty_value_inside_brackets_stays_null():
+    assert mutated("{set: {c: 1}}", "a: {x: , z}\nb:\n") == "a: {x: null, z: null}\nb:\nc: 1\n"
+
+
+@pytest.mark.parametrize("text", ["08540", "0o17", "1e3", "+.5", "1_0e3", "17:00", "y", "N", "2001-1-2"])
+def test_a_new_text_is_quoted_if_any_reader_of_yaml_could_take_it_for_something_else(text):
+    assert mutated(f'{{set: {{a: "{text}", b: plain}}}}', "a: 1\n") == f'a: "{text}"\nb: plain\n'
+
+
+def test_quoting_a_number_is_a_change():
+    assert mutated('{set: {zip: "08540"}}', "zip: 08540\n") == 'zip: "08540"\n'
+
+
 @pytest.mark.parametrize("spelling", ["{set: {x.y: 1}}", "{set: /x/y, value: 1}", "[{set: {path: x.y, value: 1}}]"])
 def test_the_spellings_of_set(spelling):
     assert yaml.safe_load(mutated(spelling))["x"] == {"y": 1}
