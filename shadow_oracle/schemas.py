@@ -91,7 +91,7 @@ def _loosened(described: Json, *, whole: bool) -> Json:
         elif keyword in ("items", "additionalProperties"):
             loose[keyword] = _or_variable(_loosened(value, whole=whole))
         elif keyword in ("anyOf", "allOf"):
-            loose[keyword] = [_loosened(item, whole=whole) for item in value]
+            loose[keyword] = [_or_variable(_loosened(item, whole=whole)) for item in value]
         elif keyword != "required" or whole:
             loose[keyword] = value
     return loose

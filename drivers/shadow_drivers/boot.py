@@ -17,7 +17,7 @@ class _Empty(Record):
         return super().read(node.holding({}) if node.value == "true" else node, scope, name)
 
     def describe(self) -> dict[str, Json]:
-        return {"anyOf": [super().describe(), {"const": True}]}
+        return {"anyOf": [super().describe(), {"enum": [True, "true"]}]}
 
 
 SCHEMA = _Empty({}, "Start the service, usually under a `mutation`.")

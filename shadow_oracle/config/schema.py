@@ -226,11 +226,20 @@ class Choice(Text):
         return text
 
     def describe(self) -> dict[str, Json]:
-        return _or_placeholder({"enum": [*self.choices, *(int(c) for c in self.choices if c.isdigit())]})
+        return _or_placeholder({"enum": [*self.choices, *(each for word in self.choices for each in _unquoted(word))]})
 
 
-def _or_placeholder(schema: dict[str, Json]) -> dict[str, Json]:
-    return {"anyOf": [schema, {"type": "string", "pattern": r"\{\{.+\}\}"}]}
+def _unquoted(word: str) -> list[Json]:
+    """What else than text an editor may take it for."""
+    if word.lower() in _FLAG_WORDS:
+        return [_FLAG_WORDS[word.lower()]]
+    return [exactjson.loads(word)] if word == "null" or exactjson.is_number_text(word) else []
+
+
+def _or_placeholder(schema: dict[str, Json], as_text: str = "") -> dict[str, Json]:
+    """We read every scalar from its text, quoted or not. `as_text` is the pattern of the texts that we take."""
+    pattern = r"\{\{.+\}\}" + (f"|^(?:{as_text})$" if as_text else "")
+    return {"anyOf": [schema, {"type": "string", "pattern": pattern}]}
 
 
 class Flag(Shape):
@@ -242,11 +251,13 @@ class Flag(Shape):
         return _FLAG_WORDS[node.value.lower()]
 
     def describe(self) -> dict[str, Json]:
-        return _or_placeholder({"type": "boolean"})
+        in_any_case = ("".join(f"[{letter}{letter.upper()}]" for letter in word) for word in _FLAG_WORDS)
+        return _or_placeholder({"type": "boolean"}, "|".join(in_any_case))
 
 
 class Integer(Shape):
     kind, json_type = "a whole number", "integer"
+    as_text = r"\s*[-+]?(?:[\d_]+|0[xX][\da-fA-F_]+)\s*"
 
     def __init__(self, doc: str = "", *, least: float | None = None, most: float | None = None) -> None:
         super().__init__(doc)
@@ -270,21 +281,18 @@ class Integer(Shape):
 
     def describe(self) -> dict[str, Json]:
         bounds = {key: bound for key, bound in (("minimum", self.least), ("maximum", self.most)) if bound is not None}
-        return _or_placeholder({"type": self.json_type, **bounds})
+        return _or_placeholder({"type": self.json_type, **bounds}, self.as_text)
 
 
 class Real(Integer):
     kind, json_type = "a number", "number"
+    as_text = r"\s*[-+.\d_eE]+\s*"
 
     def parse(self, text: str) -> float:
         value = float(text)
         if value - value != 0:
             raise ValueError("not finite")
         return value
-
-    def describe(self) -> dict[str, Json]:
-        # YAML 1.1 readers take 1e-9 for a string.
-        return {"anyOf": [*super().describe()["anyOf"], {"type": "string", "pattern": r"^[-+.0-9eE]+$"}]}
 
 
 class ListOf(Shape):
@@ -309,7 +317,7 @@ class ListOf(Shape):
 
     def describe(self) -> dict[str, Json]:
         array = {"type": ["array", "null"], "items": self.item.json_schema(), "minItems": self.least}
-        return {"anyOf": [array, self.item.json_schema()]} if self.single else _or_placeholder(array)
+        return _or_placeholder({"anyOf": [array, self.item.json_schema()]} if self.single else array)
 
 
 class MapOf(Shape):
