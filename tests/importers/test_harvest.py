@@ -186,7 +186,7 @@ with ThreadPoolExecutor(6) as pool:
 def test_the_suite_does_not_notice_the_stand_in(project):
     project.write("suite.py", TRANSPARENT_SUITE)
     run = harvest(project, f"{sys.executable} suite.py && echo the suite passed")
-    run.exits(0, "the suite passed", "its output went to a terminal", "it was sent SIGTERM")
+    run.exits(0, "the suite passed", "a terminal that was not all three", "it was sent SIGTERM")
     assert {each["exec"].get("stdin") for each in cells_of(project) if each["exec"]["args"] == [":"]} == {None}
     assert {"status": "SIGSEGV"} in [each["expect"] for each in cells_of(project)]
 

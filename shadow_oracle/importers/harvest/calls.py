@@ -13,7 +13,7 @@ from contextlib import closing, nullcontext
 
 from shadow_oracle.importers.arguments import without_secrets
 from shadow_oracle.importers.drafts import Draft
-from shadow_oracle.importers.harvest import own_code
+from shadow_oracle.importers.harvest import own_code, typed
 from shadow_oracle.importers.harvest.layout import BIN, WORK
 from shadow_oracle.importers.harvest.listener import Call, Listener
 from shadow_oracle.importers.harvest.origin import Origin
@@ -87,9 +87,10 @@ def _uses(job: Job, around: Surroundings, calls: Sequence[Call]) -> list[Use | N
         files = tuple(call.before.named.items()), tuple(map(id, call.before.listings.values()))
         return tuple(call.args), call.cwd, tuple(call.env.items()), call.stdin, files
 
-    distinct = {likeness(call): call for call in calls if call.before.entries() or not call.before.listings}
+    piped = [call for call in calls if not call.typed]  # a probe has no terminal
+    distinct = {likeness(call): call for call in piped if call.before.entries() or not call.before.listings}
     uses = dict(zip(distinct, probe(job, around, list(distinct.values())), strict=True))
-    return [uses.get(likeness(call), Use()) for call in calls]
+    return [None if call.typed else uses.get(likeness(call), Use()) for call in calls]
 
 
 class _Writer:
@@ -108,6 +109,8 @@ class _Writer:
         }
 
     def label(self, call: Call) -> str:
+        if call.typed and call.stdout:
+            typed.without_secrets(call.typed, self._blobs.get(call.stdout), self._redactor)
         args, _ = self._hidden(call, dict(call.env))
         line = shlex.join([self._name, *(VARIABLE.sub(r"$\1", self._redactor.marked(word)) for word in args)])
         return line if len(line) <= _LABEL_CHARACTERS else line[:_LABEL_CHARACTERS] + "…"
@@ -116,8 +119,11 @@ class _Writer:
         """Of the next scene. Raises `StopIteration` if there is none."""
         scene = next(remaining)
         draft = self._draft(scene)
+        drafts = self._on_a_terminal(draft, scene, talk) if (talk := scene.call.typed) else [draft]
         # What the golden did is no part of the id, so a call keeps its id when a later golden answers it differently.
-        identity = identity or fingerprint([draft.content.get("files"), draft.content["exec"]], 32)
+        identity = identity or fingerprint(
+            [draft.content.get("files"), drafts[-1].content["tty" if talk else "exec"]], 32
+        )
 
         def with_more() -> Sighting | None:
             try:
@@ -130,6 +136,10 @@ class _Writer:
             label, hint = self.label(scene.call), own_code.hint(scene.call)
             return Sighting(label, [draft], origin.capture(), origin.comparable, identity, with_more, True, hint)
 
+        if talk:
+            exact = seen(draft, is_merged=False)._replace(drafts=drafts)
+            loose = exact._replace(comparable=lambda capture: exact.comparable(typed.as_seen(talk, capture)))
+            return exact._replace(otherwise=lambda: loose) if talk.events else exact
         if scene.call.stderr is not None:
             return seen(draft, is_merged=False)
         # Rules that are learned for stderr cannot mask it in the midst of stdout, so the cell may merge them too.
@@ -158,6 +168,17 @@ class _Writer:
             content["timeout_secs"] = int(timeout_of(call))
         words = " ".join(re.sub(f"{WORK}[^ ]*/", "", word) for word in args)
         return Draft("cli", self._job.drafter.name(words) or ("args" if args else "no-args"), content)
+
+    def _on_a_terminal(self, draft: Draft, scene: Scene, talk: typed.Typed) -> list[Draft]:
+        def with_script(script: list[Json]) -> Draft:
+            block = typed.block(talk, draft.content["exec"], script)
+            members = (("tty", block) if key == "exec" else (key, value) for key, value in draft.content.items())
+            return draft._replace(family="tty", content=dict(members))
+
+        output = self._blobs.get(scene.call.stdout)
+        hidden = typed.without_secrets(talk, output, self._redactor)
+        scripts = typed.scripts(hidden, output, lambda text: self._text(scene.layout.spelled(text)))
+        return list(map(with_script, scripts))
 
     def _text(self, text: str) -> str:
         return self._job.drafter.text(text).replace(WORK, "{{work}}").replace(BIN, "{{bin}}")

@@ -15,9 +15,10 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 
-from shadow_oracle.importers.harvest import standin
+from shadow_oracle.importers.harvest import standin, standin_terminal
 from shadow_oracle.importers.harvest.source import Job
 from shadow_oracle.importers.harvest.surroundings import Entry, Mention, Surroundings, View, harness_signs, parents
+from shadow_oracle.importers.harvest.typed import Typed
 from shadow_oracle.model import limits
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.expectation import signal_name
@@ -48,6 +49,7 @@ class Call(NamedTuple):
     overlapped: bool = False  # another call ran at the same time
     called_as: str = ""  # what the binary was told that its name is
     withheld: Sequence[str] = ()  # code that the call had and a cell does not get, in words
+    typed: Typed | None = None  # if it had a terminal; `stdout` is then what that was given to show
 
 
 class Listener:
@@ -78,6 +80,7 @@ class Listener:
         given_by_path = self.stand_in if re.search(r"\{\{bin}}|SHADOW_BIN", " ".join(self._job.command)) else ""
         suites_stdin = (os.fstat(0).st_dev, os.fstat(0).st_ino)
         shutil.copyfile(standin.__file__, f"{folder}/standin.py")
+        shutil.copyfile(standin_terminal.__file__, f"{folder}/standin_terminal.py")
         loading = f"import sys; sys.path.insert(0, {folder!a}); import standin"
         program = f"{loading}\nstandin.main(*{(folder, command, argv0, given_by_path, env, suites_stdin)!a})\n"
         python = _quickest_python(loading, folder)
@@ -134,7 +137,7 @@ class Listener:
             connection.sendall(b".")
             pid, namespace = _receive(messages)
             try:
-                code, signalled, seconds, hidden, pipes, stdin, stdout, stderr = _receive(messages)
+                code, signalled, seconds, hidden, typed, pipes, stdin, stdout, stderr = _receive(messages)
             except (EOFError, ConnectionError):
                 if namespace == standin.process_namespace():  # or its pid means another process here
                     _end_orphan(pid)
@@ -154,6 +157,8 @@ class Listener:
                 stdout, stderr = (each and each.replace(spelled.encode(), name.encode()) for each in (stdout, stderr))
             streams = put(stdin), put(stdout), None if stderr is None else put(stderr)
             call = self._with_paths_of_stdin(Call(*call[:6], None, status, seconds, *streams, changes, overlapped))
+        if typed:
+            call = call._replace(typed=Typed(os.fsdecode(raw_env[b"TERM"]) if b"TERM" in raw_env else None, *typed))
         self.calls[number] = call._replace(flaw=flaw, called_as=called_as)
         connection.sendall(b".")
 
@@ -243,6 +248,8 @@ def _end_orphan(pid: int) -> None:
 def _flaw(status: int | str, signalled: int, hidden: str, streams: Sequence[bytes]) -> str | None:
     if signalled:
         return f"it was sent {signal_name(signalled)}, which a cell would not be"
+    if hidden.startswith("a terminal"):
+        return f"it had {hidden}, so no tty cell can be made of it"
     if hidden:
         return f"its output went to {hidden}, and a cell's does not"
     if status == "SIGPIPE":

@@ -1,8 +1,9 @@
 """The program that a suite calls in place of the binary. It runs the binary, and reports the call to `harvest`.
 
 The suite must not notice it. So the binary gets the same arguments, environment, signals and other open files, and the
-stand-in ends as the binary did. Output passes through a pipe, to be copied, unless it goes to a terminal or a device,
-which is handed over unseen, or to an empty file, which is handed over and read afterwards.
+stand-in ends as the binary did. Output passes through a pipe, to be copied, unless it goes to a device, which is
+handed over unseen, or to an empty file, which is handed over and read afterwards. For a terminal, see
+`standin_terminal`.
 
 Input is the hard part, since a caller such as `while read line; do tool; done` relies on what the binary does not read
 being still there. So the stand-in only peeks at a pipe, offers the binary a copy, and then takes from the real pipe as
@@ -24,10 +25,15 @@ import select
 import sys
 import time
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from shadow_oracle.importers.harvest.standin_terminal import Relay
+
 MOST_BYTES = 16 << 20  # of one stream
 _CHUNK = 1 << 16
 _LAST_OUTPUT_MILLISECONDS = 100
 _FIRST_OWN_FD = 100  # clear of those that a suite hands to the binary
+_PART_OF_A_TERMINAL = "a terminal that was not all three of its streams"
 _SI_KERNEL = 0x80
 _IS_LINUX = sys.platform == "linux"
 _FIONREAD = 0x541B if _IS_LINUX else 0x4004667F
@@ -88,7 +94,7 @@ class _Output:
         if status is None:
             self.hidden = "a closed file"
         elif stat.S_ISCHR(status.st_mode) and status.st_rdev != os.stat("/dev/null").st_rdev:
-            self.hidden = "a terminal" if os.isatty(fd) else "a device"
+            self.hidden = _PART_OF_A_TERMINAL if os.isatty(fd) else "a device"
         elif _is_ready(fd, select.POLLOUT, 0) & select.POLLERR:
             self.hidden = "a closed pipe"
         elif not stat.S_ISREG(status.st_mode) or status.st_size or fcntl.fcntl(fd, fcntl.F_GETFL) & os.O_APPEND:
@@ -248,7 +254,16 @@ def _tell(listener: _socket.socket, message: tuple[object, ...]) -> None:
     listener.sendall(len(data).to_bytes(8) + data)
 
 
-def _wait(pid: int, signals: set[int]) -> tuple[int, int]:
+def _watch_terminal(inodes: list[tuple[int, int] | None], stdout: _Output) -> "Relay | None":
+    if not os.isatty(0) or len(set(inodes)) > 1:
+        return None
+    module = __import__("standin_terminal")
+    stdout.hidden = module.why_not_watched()
+    relay: Relay | None = None if stdout.hidden else module.Relay(MOST_BYTES)
+    return relay
+
+
+def _wait(pid: int, signals: set[int], terminal: "Relay | None") -> tuple[int, int]:
     """Passes signals on until the binary ends. Gives its wait status, and the last signal that it was sent."""
     sent = 0
     while True:
@@ -257,9 +272,11 @@ def _wait(pid: int, signals: set[int]) -> tuple[int, int]:
             number, reached_it_too = info.si_signo, info.si_code == _SI_KERNEL and info.si_signo != signal.SIGALRM
         else:
             number, reached_it_too = signal.sigwait(signals), False
+        if terminal and terminal.handles(number):
+            continue
         if number != signal.SIGCHLD:
             sent = number
-            if not reached_it_too:  # a terminal signals the whole group
+            if terminal or not reached_it_too:  # a terminal signals the whole group
                 os.kill(pid, number)
             continue
         changed, status = os.waitpid(pid, os.WNOHANG | os.WUNTRACED)
@@ -269,8 +286,8 @@ def _wait(pid: int, signals: set[int]) -> tuple[int, int]:
             return status, sent
 
 
-def _run_threads(streams: list[_Input | _Output], ended: int) -> list[_thread.LockType]:
-    def relay(stream: _Input | _Output, running: _thread.LockType) -> None:
+def _run_threads(streams: "list[_Input | _Output | Relay]", ended: int) -> list[_thread.LockType]:
+    def relay(stream: "_Input | _Output | Relay", running: _thread.LockType) -> None:
         try:
             stream.relay_until(ended)
         finally:
@@ -355,12 +372,14 @@ def main(
     pipes = _named_pipes()
     # Two streams with one destination share one pipe, which keeps their order.
     is_merged = inodes[1] == inodes[2] and statuses[1] is not None and not stat.S_ISCHR(statuses[1].st_mode)
+    is_merged |= (terminal := _watch_terminal(inodes, stdout)) is not None
     outputs = [stdout] if is_merged else [stdout, _Output(2, statuses[2])]
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     listener.recv(1)
     started = time.monotonic()
     fds = {each.fd: each.for_binary for each in (stdin, *pipes.values())}
-    pid = _spawn(argv, command[0], env, {**fds, 1: stdout.for_binary, 2: outputs[-1].for_binary}, mask)
+    fds |= {1: stdout.for_binary, 2: outputs[-1].for_binary}
+    pid = terminal.start(command[0], argv, env, fds, mask) if terminal else _spawn(argv, command[0], env, fds, mask)
     for output in outputs:
         if output.source is not None:
             os.close(output.for_binary)
@@ -371,17 +390,19 @@ def main(
     except OSError:
         pass
     ended, say_ended = _pipe()
-    relays = _run_threads([stdin, *pipes.values(), *outputs], ended)
-    status, sent = _wait(pid, signals)
+    relays = _run_threads([stdin, *pipes.values(), *outputs, *filter(None, [terminal])], ended)
+    status, sent = _wait(pid, signals, terminal)
     seconds = time.monotonic() - started
     os.close(say_ended)
     for running in relays:
         running.acquire()
     try:
-        streams = (stdin.content(), stdout.content(), None if is_merged else outputs[1].content())
+        shown = bytes(terminal.shown) if terminal else stdout.content()
+        typed = terminal and (terminal.size, terminal.events)
+        streams = (stdin.content(), shown, None if is_merged else outputs[1].content())
         hidden = stdout.hidden or outputs[-1].hidden
         piped = {spelled: pipe.content() for spelled, pipe in pipes.items()}
-        _tell(listener, (os.waitstatus_to_exitcode(status), sent, seconds, hidden, piped, *streams))
+        _tell(listener, (os.waitstatus_to_exitcode(status), sent, seconds, hidden, typed, piped, *streams))
         listener.recv(1)
     except OSError:
         pass
