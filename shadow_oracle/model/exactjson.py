@@ -9,9 +9,11 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping
+from itertools import chain
+from operator import attrgetter
 from typing import Any, TypeAlias
 
-from shadow_oracle.model import limits
+from shadow_oracle.model import bulk, limits
 
 # None, bool, int, Number, str, and lists and str-keyed dicts of them.
 Json: TypeAlias = Any
@@ -41,6 +43,9 @@ class Number:
 
     def __repr__(self) -> str:
         return self.text
+
+
+_EXACT_TYPES = {type(None), bool, int, Number, str, list, dict}
 
 
 def number(text: str) -> int | Number:
@@ -81,12 +86,20 @@ def decoder(make_object: Callable[[list[tuple[str, Json]]], Json] = _object) -> 
 
 
 _DECODER = decoder()
+# Python's own reading of an integer is far quicker, and right unless the text holds -0 or a very long one.
+_PLAIN_DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_float=Number, parse_constant=_refuse_constant)
+_DIGITS_ALIKE = bytes.maketrans(b"123456789", b"0" * 9)
+
+
+def _has_plain_integers(text: str) -> bool:
+    digits = text.encode("ascii", "replace").translate(_DIGITS_ALIKE)
+    return b"0" * _LONGEST_INT not in digits and not re.search(r"-0(?![\w.])", text)
 
 
 def loads(text: str) -> Json:
     """Parse exactly, or raise `ValueError`."""
     try:
-        value = _DECODER.decode(text)
+        value = (_PLAIN_DECODER if len(text) > 10_000 and _has_plain_integers(text) else _DECODER).decode(text)
         too_deep = text.count("[") + text.count("{") > limits.NESTING and depth(value) > limits.NESTING
     except RecursionError:
         too_deep = True
@@ -96,11 +109,7 @@ def loads(text: str) -> Json:
 
 
 def depth(value: Json) -> int:
-    levels, level = 0, [value]
-    while level := [item for item in level if isinstance(item, dict | list)]:
-        levels += 1
-        level = [child for item in level for child in (item.values() if isinstance(item, dict) else item)]
-    return levels
+    return sum(any(issubclass(each, dict | list) for each in level.present) for level, _ in bulk.levels(value))
 
 
 def dumps(value: Json, *, sort: bool = False) -> str:
@@ -153,6 +162,8 @@ def exact(value: object) -> Json:
     """Ordinary Python values, as a driver may hand them over, in this module's terms."""
     if type(value) is str or type(value) is int or value is None or isinstance(value, bool | Number):
         return value
+    if isinstance(value, dict | list) and len(value) >= bulk.MANY and _is_exact(value):
+        return value
     if isinstance(value, dict | Mapping):
         members = {key if type(key) is str else str(key): exact(item) for key, item in value.items()}
         if len(members) != len(value):
@@ -169,6 +180,23 @@ def exact(value: object) -> Json:
     if isinstance(value, str):
         return str(value)
     raise TypeError(f"{type(value).__name__} is not JSON")
+
+
+def _is_exact(value: object) -> bool:
+    for number, (level, objects) in enumerate(bulk.levels(value)):
+        keys = set(chain.from_iterable(objects))
+        if number > limits.NESTING or not level.present <= _EXACT_TYPES or any(type(key) is not str for key in keys):
+            return False
+    return True
+
+
+def distinct_texts(value: Json) -> set[str]:
+    """The same as `set(texts(value))`, and far quicker for a large value."""
+    found: set[str] = set()
+    for level, objects in bulk.levels(value):
+        found.update(level.of(str), chain.from_iterable(objects), map(attrgetter("text"), level.of(Number)))
+        found.update(map(repr, set(level.of(int, unless=bool))))
+    return found
 
 
 def texts(value: Json) -> Iterator[str]:

@@ -8,7 +8,7 @@
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Protocol
 
 from shadow_oracle.model import jsonspans
@@ -33,8 +33,11 @@ class Editor(Protocol):
         """
 
 
-def edit(name: str, value: Json, selector: Selector, editor: Editor) -> Json:
-    """The value of class `name` with `editor` applied wherever `selector` points."""
+def edit(name: str, value: Json, selector: Selector, editor: Editor, matching: Container[str] | None = None) -> Json:
+    """The value of class `name` with `editor` applied wherever `selector` points.
+
+    A caller that knows in which texts `match` is found may give them as `matching`, and the others are passed over.
+    """
     if not selector.covers(name):
         return value
     if selector.header is not None:
@@ -49,6 +52,8 @@ def edit(name: str, value: Json, selector: Selector, editor: Editor) -> Json:
         edited = _edit_members(content, lambda _, item: _edit_repeats(item, editor, selector.match is None))
     elif selector.match is None:
         edited = _edit_whole(name, content, editor, in_document)
+    elif matching is not None and in_document:
+        edited = _edit_matching(content, editor, matching)
     else:
         edited = _edit_leaves(content, editor, in_document, declared(name).structure)
     if edited is DROP:
@@ -115,6 +120,30 @@ def _edit_leaves(value: Json, editor: Editor, in_document: bool, structure: froz
         # Text that a rule removed leaves its member behind: a lost member is a difference of its own.
         renamed.append((new_key, "" if edited is DROP else edited))
     return keep_all(renamed)
+
+
+def _edit_matching(document: Json, editor: Editor, matching: Container[str]) -> Json:
+    """Does what `_edit_leaves` does to the product's own JSON, with few calls."""
+
+    def visit(value: Json) -> Json:
+        if isinstance(value, list):
+            return [edited for edited in map(visit, value) if edited is not DROP]
+        if not isinstance(value, dict):
+            text = value if isinstance(value, str) else repr(value) if is_number(value) else None
+            return editor(value, True) if text in matching else value
+        if is_sealed(value):
+            return value
+        renamed = []
+        for key in sorted(value):
+            item = value[key]
+            if key in matching and (key := editor(key, True)) is DROP:
+                continue
+            if (type(item) is not str or item in matching) and (item := visit(item)) is DROP:
+                item = ""
+            renamed.append((key, item))
+        return keep_all(renamed)
+
+    return visit(document)
 
 
 def keep_all(members: list[tuple[str, Json]]) -> dict[str, Json]:

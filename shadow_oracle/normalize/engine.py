@@ -8,7 +8,7 @@ Interned ids are then numbered by where they ended up, and `digest` seals what i
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from shadow_oracle.model import exactjson, places
+from shadow_oracle.model import bulk, exactjson, places
 from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.errors import Overrun, ShadowError, Unrunnable
 from shadow_oracle.model.exactjson import Json
@@ -20,16 +20,15 @@ from shadow_oracle.normalize.renumber import renumber
 
 _INLINE_SORT, _REWRITE, _LAST_REWRITE, _SORT, _DIGEST, _TOLERANCE = range(6)
 _PHASES = {"sort": _SORT, "digest": _DIGEST, "tolerance": _TOLERANCE}
-_MANY_TEXTS = 2000
 
 
-def normalize(capture: Capture, rules: Sequence[Rule], once_read: Callable[[], object] = lambda: None) -> Capture:
-    """`once_read` is called between the `read` rules and the others, if there are any of the first."""
+def normalize(capture: Capture, rules: Sequence[Rule], next_step: Callable[[], object] = lambda: None) -> Capture:
+    """`next_step` is called where a time limit may start anew: after `read`, and before each rule on a large value."""
     if not any(rule.action == "read" for rule in rules):
-        return _rewritten(capture, rules)
+        return _rewritten(capture, rules, next_step)
     content, fired = with_contents(capture, rules)
-    once_read()
-    done = _rewritten(content, [rule for rule in rules if rule.action != "read"])
+    next_step()
+    done = _rewritten(content, [rule for rule in rules if rule.action != "read"], next_step)
     if not fired:
         return done
     return done._replace(
@@ -41,7 +40,7 @@ def random_ids(capture: Capture, rules: Sequence[Rule]) -> set[str]:
     """The values in a raw capture that its rules expect to be different in every run."""
     found: set[str] = set()
     content = with_contents(capture, rules)[0] if any(rule.action == "read" for rule in rules) else capture
-    _rewritten(content, [rule for rule in rules if rule.action != "read"], found)
+    _rewritten(content, [rule for rule in rules if rule.action != "read"], lambda: None, found)
     return found
 
 
@@ -55,8 +54,8 @@ def with_contents(capture: Capture, rules: Sequence[Rule]) -> tuple[Capture, tup
         raise ShadowError(problem.detail) from None
 
 
-def _rewritten(capture: Capture, rules: Sequence[Rule], random: set[str] | None = None) -> Capture:
-    values = _Values(capture.classes())
+def _rewritten(capture: Capture, rules: Sequence[Rule], next_step: Callable[[], object], random: set[str] | None = None) -> Capture:
+    values = _Values(capture.classes(), next_step)
     fired = [rule for rule in rules if rule.action == "decode" and values.apply(rule, Shared((), {}, {}))]
     all_text = values.all_text()
     spellings_found = generated_values.found(capture.draws, all_text)
@@ -64,20 +63,19 @@ def _rewritten(capture: Capture, rules: Sequence[Rule], random: set[str] | None 
     if not active and not fired and "<" not in all_text:
         return capture._replace(draws={}) if capture.draws else capture
 
+    lookalikes = _lookalikes(rules, values.all_text(with_repeats=True)) if "<" in all_text and not capture.applied else ()
     shared = Shared(rules, spellings_found, capture.draws, capture.measured)
     steps = sorted(((phase, rule) for rule in active for phase in _phases(rule)), key=lambda step: step[0])
     fired += [rule for phase, rule in steps if phase <= _SORT and values.apply(rule, shared)]
     if random is not None:
         random.update(shared.random_ids)
     if shared.interned:
-        values = _Values(renumber(values.by_class, shared))
+        values = _Values(renumber(values.by_class, shared), next_step)
     fired += [rule for phase, rule in steps if phase > _SORT and values.apply(rule, shared)]
 
-    applied = {*capture.applied, *(rule.id for rule in fired)}
+    applied = {*capture.applied, *lookalikes, *(rule.id for rule in fired)}
     optional = {*capture.optional, *(rule.id for rule in fired if rule.may_fire_alone)}
     tolerances = (*capture.tolerances, *_for_the_judge(rule for rule in fired if rule.id not in capture.applied))
-    if not capture.applied and "<" in all_text:
-        applied.update(_lookalikes(rules, all_text))
     return capture.with_classes(values.by_class)._replace(
         draws={}, applied=tuple(sorted(applied)), optional=tuple(sorted(optional)), tolerances=tolerances
     )
@@ -110,32 +108,40 @@ def _could_fire(rule: Rule, spellings_found: dict[str, list[str]], capture: Capt
 class _Values:
     """A capture's classes while the rules rewrite them.
 
-    Rebuilding a large document costs far more than searching its texts, and most rules match none of them. So its
-    distinct texts are searched first, and it is left alone unless one matches.
+    Rebuilding a large document costs far more than searching its texts, and most rules match few or none of them. So its
+    distinct texts are searched first, and only those that match are handed to the rule.
     """
 
-    def __init__(self, by_class: dict[str, Json]) -> None:
-        self.by_class = by_class
-        self._distinct: dict[str, set[str] | None] = {}  # of the large classes; None once it is out of date
+    def __init__(self, by_class: dict[str, Json], next_step: Callable[[], object]) -> None:
+        self.by_class, self._next_step = by_class, next_step
+        # Of the large classes; None while it is out of date.
+        self._distinct: dict[str, set[str] | None] = {
+            name: None for name, value in by_class.items() if type(value) is not str and bulk.is_large(value)
+        }
 
-    def all_text(self) -> str:
-        joined = []
+    def _texts(self, name: str) -> set[str]:
+        if (texts := self._distinct[name]) is None:
+            texts = self._distinct[name] = exactjson.distinct_texts(self.by_class[name])
+        return texts
+
+    def all_text(self, with_repeats: bool = False) -> str:
+        joined: list[str] = []
         for name, value in self.by_class.items():
-            texts = list(exactjson.texts(value))
-            if len(texts) > _MANY_TEXTS:
-                self._distinct[name] = set(texts)
-            joined += texts
+            joined += self._texts(name) if name in self._distinct and not with_repeats else exactjson.texts(value)
         return "\0".join(joined)
 
     def apply(self, rule: Rule, shared: Shared) -> bool:
         """Gives whether it fired."""
         action, fired = action_of(rule, shared), False
+        if self._distinct:
+            self._next_step()
         try:
             for name, value in self.by_class.items():
-                if name in self._distinct and not self._may_match(name, action):
+                matching = self._matching(name, action) if name in self._distinct else None
+                if matching is not None and not matching:
                     continue
                 action.fired = False
-                self.by_class[name] = places.edit(name, value, action.selector, action)
+                self.by_class[name] = places.edit(name, value, action.selector, action, matching)
                 fired |= action.fired
                 if action.fired and name in self._distinct:
                     self._distinct[name] = None
@@ -145,20 +151,20 @@ class _Values:
             ) from None
         return fired
 
-    def _may_match(self, name: str, action: Action) -> bool:
+    def _matching(self, name: str, action: Action) -> set[str] | None:
+        """The texts of a large class that the action could change, or None if it could be any."""
         selector = action.selector
-        if not selector.covers(name):
-            return False
-        if (texts := self._distinct[name]) is None:
-            texts = self._distinct[name] = set(exactjson.texts(self.by_class[name]))
-        if selector.header is not None and selector.header not in texts:
-            return False
-        if action.generated is not None and not any(value in text for value in action.generated for text in texts):
-            return False
+        if not selector.covers(name) or (selector.header is not None and selector.header not in self._texts(name)):
+            return set()
+        if selector.match is None:
+            return None
+        texts = self._texts(name)
+        if action.generated is not None:
+            texts = {text for value in action.generated for text in texts if value in text}
+        matching = set(filter(compiled(selector.match).search, texts))
         # Under a pointer or a key, a text may be printed JSON, of which the regex is given one value.
-        if selector.match is None or selector.pointer is not None or selector.key is not None:
-            return True
-        return any(map(compiled(selector.match).search, texts))
+        is_navigated = selector.pointer is not None or selector.key is not None
+        return None if is_navigated and any("{" in text or "[" in text for text in texts) else matching
 
 
 def _lookalikes(rules: Sequence[Rule], all_text: str) -> Iterable[str]:

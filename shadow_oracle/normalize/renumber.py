@@ -19,11 +19,13 @@ def renumber(values: dict[str, Json], shared: Shared) -> dict[str, Json]:
 
     def visit(value: Json) -> Json:
         if isinstance(value, str):
-            return token.sub(renumbered, value)
+            return token.sub(renumbered, value) if "<" in value else value
         if isinstance(value, list):
             return [visit(item) for item in value]
         if not isinstance(value, dict):
             return value
+        if "<" not in "".join(value):
+            return {key: visit(value[key]) for key in sorted(value)}
 
         def order(key: str) -> tuple[str, str]:
             blank = shared.without_numbers(key)

@@ -8,9 +8,10 @@ Where no stand-in passes that check, as for a token inside an archive or under a
 the raw one's place. Either way the capture says so under `measured`.
 """
 
-import random
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from operator import getitem
 
 from shadow_oracle.model import exactjson
 from shadow_oracle.model.capture import STAND_INS, WITHHELD, Capture
@@ -29,6 +30,7 @@ _MEASURE = re.compile(r"[\dTZ]{1,19}|\d{1,6}[A-Za-z]{1,3}|(?i:jan|feb|mar|apr|ma
 _SHORTEST_WORD = 4
 _LONGEST_PREFIX = 12
 _TELLING = 6  # a stand-in this long is no coincidence where it turns up
+_BELOW_SIX = bytes(byte % 6 for byte in range(256))
 _FIELDS = ("status", "headers", "body", "effects", "ws", "reference", "alarm", "observed", "measured", "unpacked")
 
 
@@ -46,7 +48,9 @@ def without_tokens(raw: Capture, stored: Capture, rules: Sequence[Rule]) -> Capt
         fields = {name: _replaced(getattr(raw, name), stand_ins) for name in _FIELDS}
         fields["measured"][STAND_INS] = sorted({*earlier, *stand_ins.values()})
         shared = raw._replace(**fields)
-        if _gives(shared, rules, stored) and hidden.isdisjoint(_words(_content(shared, rules))):
+        # Among many short words, one's stand-in is another by chance.
+        gone = hidden - {word for word in stand_ins.values() if len(word) < _TELLING}
+        if _gives(shared, rules, stored) and gone.isdisjoint(_words(_content(shared, rules))):
             return shared
     return stored._replace(counts=raw.counts, measured={WITHHELD: True})
 
@@ -71,18 +75,19 @@ def _gives(raw: Capture, rules: Sequence[Rule], stored: Capture) -> bool:
 
 
 def _words(value: Json) -> set[str]:
-    return {word for text in exactjson.texts(value) for word in _WORD.findall(text)} - {""}
+    return set(_WORD.findall("\0".join(exactjson.distinct_texts(value)))) - {""}
 
 
 def _hidden_words(value: Json, public: set[str], name: str = "") -> Iterator[str]:
     """Those of each value that looks random, or that is named as a secret."""
     if isinstance(value, dict):
         for key, item in value.items():
-            yield from _hidden_words(key, public)
+            if key not in public:
+                yield from _hidden_words(key, public)
             yield from _hidden_words(item, public, key)
     elif isinstance(value, list):
         yield from (word for item in value for word in _hidden_words(item, public, name))
-    elif isinstance(value, str):
+    elif isinstance(value, str) and value not in public:
         # A signed token is dead without its signature, and a rule may compare its claims.
         text = re.sub(jwt.TOKEN, _only_the_signature, value) if "eyJ" in value else value
         for run in _RUN.finditer(text):
@@ -103,15 +108,17 @@ def _stand_in(word: str, public: set[str], least_kept: int) -> str:
     prefixes = (length for length in range(2, min(_LONGEST_PREFIX, len(word) // 2) + 1) if word[:length] in public)
     kept = max(*prefixes, min(least_kept, len(word) // 3), 1 if len(word) == _SHORTEST_WORD else 0)
     alphabets = ["234567" if char.isdigit() else "abcdef" if char.islower() else "ABCDEF" for char in word[kept:]]
-    chance, stand_in = random.SystemRandom(), word
+    stand_in = word
     while stand_in == word:
-        stand_in = word[:kept] + "".join(map(chance.choice, alphabets))
+        stand_in = word[:kept] + "".join(map(getitem, alphabets, os.urandom(len(alphabets)).translate(_BELOW_SIX)))
     return stand_in
 
 
 def _replaced(value: Json, stand_ins: Mapping[str, str]) -> Json:
     if isinstance(value, str):
+        if value.isalnum() and value.isascii():
+            return stand_ins.get(value, value)
         return _WORD.sub(lambda found: stand_ins.get(found[0], found[0]), value)
-    if isinstance(value, Mapping):
+    if isinstance(value, dict | Mapping):
         return {_replaced(key, stand_ins): _replaced(item, stand_ins) for key, item in value.items()}
     return [_replaced(item, stand_ins) for item in value] if isinstance(value, list | tuple) else value

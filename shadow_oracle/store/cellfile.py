@@ -7,11 +7,12 @@ A product's own object that looks like either is stored as `{"$object": [key, va
 import binascii
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from operator import attrgetter, itemgetter
 
-from shadow_oracle.model import exactjson, limits
+from shadow_oracle.model import bulk, exactjson, limits
 from shadow_oracle.model.capture import Capture, as_body
-from shadow_oracle.model.exactjson import Json, dumps, quote
+from shadow_oracle.model.exactjson import Json, Number, dumps, quote
 from shadow_oracle.model.text import decode, encode, is_binary, lines
 
 _DEEPEST = limits.NESTING + 50  # a product's JSON, inside the structure that a driver puts around it
@@ -69,12 +70,37 @@ def _laid_out(value: Json, indent: str, raw: bool) -> str:
     if not isinstance(value, dict | list | tuple):
         return dumps(value)
     if not isinstance(value, dict):
-        items = f",\n{inner}".join([_laid_out(item, inner, raw) for item in value])
+        items = f",\n{inner}".join(_each_laid_out(value, inner, raw))
         return f"[\n{inner}{items}\n{indent}]" if value else "[]"
     if len(value) == 1 and next(iter(value)) in _MARKERS:
         return f'{{"$object": {_laid_out(next(iter(value.items())), indent, raw)}}}'
     members = [f"{quote(key)}: {_laid_out(value[key], inner, raw)}" for key in (value if raw else sorted(value))]
     return f"{{\n{inner}" + f",\n{inner}".join(members) + f"\n{indent}}}" if value else "{}"
+
+
+def _each_laid_out(values: Sequence[Json], indent: str, raw: bool) -> list[str]:
+    """A long list is mostly of values that are alike, and those are laid out a kind and a member at a time."""
+    if len(values) < bulk.MANY:
+        return [_laid_out(value, indent, raw) for value in values]
+    kinds: list[object] = list(map(type, values))
+    if dict in kinds:
+        kinds = [tuple(value) if kind is dict else kind for kind, value in zip(kinds, values, strict=True)]
+    if kinds.count(kind := kinds[0]) < len(kinds):
+        groups: dict[object, list[Json]] = {}
+        for kind, value in zip(kinds, values, strict=True):
+            groups.setdefault(kind, []).append(value)
+        texts = {kind: iter(_each_laid_out(group, indent, raw)) for kind, group in groups.items()}
+        return [next(texts[kind]) for kind in kinds]
+    if kind in (int, Number):
+        return list(map(repr if kind is int else attrgetter("text"), values))
+    if kind is str and "".join(values).isprintable():
+        return list(map(quote, values))
+    if not isinstance(kind, tuple) or not kind or kind[0] in _MARKERS:
+        return [_laid_out(value, indent, raw) for value in values]
+    keys, inner = kind if raw else sorted(kind), indent + "  "
+    layout = ",\n".join(f"{inner}{quote(key).replace('%', '%%')}: %s" for key in keys)
+    columns = [_each_laid_out(list(map(itemgetter(key), values)), inner, raw) for key in keys]
+    return list(map(f"{{\n{layout}\n{indent}}}".__mod__, zip(*columns, strict=True)))
 
 
 def _object(pairs: list[tuple[str, Json]]) -> Json:
