@@ -93,7 +93,8 @@ def replay_golden(bench: Bench, variables: Mapping[str, str]) -> None:
 
     def shifted(number: int) -> dict[str, str]:
         clock = {"LD_PRELOAD": variables["FAKE"], "FAKETIME": SHIFTS[number % len(SHIFTS)]}
-        return not_passing(bench, "./golden", f"shifted-{number}", **clock)
+        names = "|".join(name for name, entry in PROGRAMS.items() if entry.get("shifts", True))
+        return not_passing(bench, "./golden", f"shifted-{number}", ["--cell", f"^({names})$"], **clock)
 
     for title, replay, count, at_once in (
         ("of the golden", plain, REPLAYS - REPLAYS // 4 * 2, 1),

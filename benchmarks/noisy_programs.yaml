@@ -101,6 +101,7 @@ curl:
     no speed: {output: 's/download": \d+/download": 0/'}
     failed: {output: 's/code": 0/code": 7/'}
 redis:
+  shifts: false  # it hangs under libfaketime
   run: >-
     cd "$(mktemp -d)"; $REDIS/usr/bin/redis-server --port 0 --unixsocket s --save '' >log &
     until $REDIS/usr/bin/redis-cli -s s ping >/dev/null 2>&1; do sleep 0.02; done;
