@@ -21,7 +21,7 @@ from shadow_oracle.config.inputs import InputDigests
 from shadow_oracle.gate.cellrun import normalized
 from shadow_oracle.gate.checkout import Layouts
 from shadow_oracle.gate.runner import run_cells
-from shadow_oracle.gate.sharing import make_shareable
+from shadow_oracle.gate.sharing import is_harmless, make_shareable
 from shadow_oracle.model import observations, patterns, remarks
 from shadow_oracle.model.capture import MISSED_EXPECT, Outcome
 from shadow_oracle.model.cell import Binary, Cell, Product
@@ -111,7 +111,7 @@ def record(
         binary = masked_like(earlier, binary)
         if earlier is not None and options.selection.as_json() is None:
             cells = [cell for cell in cells if _is_missing(earlier, cell, digests, layouts)]
-        rows, silent_here = _run(product, binary, cells, options, writer, digests)
+        rows, silent_here, harmless = _run(product, binary, cells, options, writer, digests)
         result = _summary(product, binary, out, [rows[cell.id] for cell in cells], options.as_candidate)
         silent = sorted(silent_here) if len(cells) == len(product.cells) else []
         result = result._replace(warnings=(*result.warnings, *remarks.silent_probe_warnings(silent), *doubts))
@@ -150,7 +150,7 @@ def record(
         if not options.is_disposable:
             # Format 1 kept live tokens in raw/, so the cells that it hands on are searched too.
             unsearched = rows if earlier and earlier.meta["format"] == 1 else ran
-            rows |= make_shareable(product, writer, unsearched, options.jobs)
+            rows |= make_shareable(product, writer, unsearched, options.jobs, harmless)
         writer.finish(meta, corpus.values(), rows, earlier, ran)
     return result
 
@@ -209,27 +209,31 @@ def _run(
     options: RecordOptions,
     writer: RecordingWriter,
     digests: InputDigests,
-) -> tuple[dict[str, Row], set[str]]:
-    """The rows, and the names of the probes that saw nothing in any cell of their service."""
+) -> tuple[dict[str, Row], set[str], set[str]]:
+    """The rows, the probes that saw nothing in any cell of their service, and the cells known to hide no token."""
 
-    def store(cell: Cell, outcome: Outcome) -> tuple[tuple[Any, ...], list[tuple[_Probe, bool]]]:
+    def store(cell: Cell, outcome: Outcome) -> tuple[tuple[Any, ...], list[tuple[_Probe, bool]], bool]:
         row = Row(
             cell.id, outcome.state, outcome.reason, outcome.detail, str(digests.of(cell)), remarks=outcome.remarks
         )
         if (raw := outcome.capture) is None:
-            return tuple(row), []
-        row = writer.write_cell(row, raw, normalized(product, cell, raw), cell.options.expect)
+            return tuple(row), [], False
+        row = writer.write_cell(row, raw, stored := normalized(product, cell, raw), cell.options.expect)
         readings = [((cell.service, name), bool(raw.effects[name])) for name in raw.probes]
-        return tuple(row), readings  # a Row pickles slowly
+        hides_no_token = not options.is_disposable and is_harmless(product, cell, raw, stored)
+        return tuple(row), readings, hides_no_token  # a Row pickles slowly
 
     rows: dict[str, Row] = {}
     probes: dict[_Probe, bool] = {}
+    harmless: set[str] = set()
     run_them = run_cells
     if options.reuses_outcomes and binary.revision is not None:
         from shadow_oracle.gate.kept import run_or_reuse as run_them
     with closing(run_them(product, binary, cells, options.jobs, store)) as results:
-        for fields, readings in results:
+        for fields, readings, hides_no_token in results:
             rows[fields[0]] = Row._make(fields)
+            if hides_no_token:
+                harmless.add(fields[0])
             for probe, spoke in readings:
                 probes[probe] = spoke or probes.get(probe, False)
             if options.progress:
@@ -246,7 +250,7 @@ def _run(
         if run == 2:
             time.sleep(1)  # or a clock that counts whole seconds could look steady
         _confirm(product, binary, [cell for cell in cells if rows[cell.id].has_capture], options, writer, rows)
-    return rows, {name for (_, name), spoke in probes.items() if not spoke}
+    return rows, {name for (_, name), spoke in probes.items() if not spoke}, harmless
 
 
 def _confirm(

@@ -1,12 +1,12 @@
 """The last step before a recording is stored: it is made fit to commit."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import NoReturn
 
 from shadow_oracle.model import limits
-from shadow_oracle.model.capture import WITHHELD
-from shadow_oracle.model.cell import Product
+from shadow_oracle.model.capture import WITHHELD, Capture
+from shadow_oracle.model.cell import Cell, Product
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.recorded import Row
 from shadow_oracle.sandbox import pool
@@ -15,12 +15,23 @@ from shadow_oracle.store.writer import RecordingWriter
 _TOKEN = r"(?a)(?<![\w+-])(?=[\w+-]*\d[A-Za-z])(?=[\w+-]*[A-Za-z]\d)(?=[\w+-]*[^\W_]{12})[\w+-]{16,}"
 
 
+def is_harmless(product: Product, cell: Cell, raw: Capture, stored: Capture) -> bool:
+    """Whether its rules fired and plainly hid no token. Asking while both are in memory saves reading them again."""
+    if all(rule_id.startswith("harness/") for rule_id in stored.applied):
+        return False
+    from shadow_oracle.normalize.stand_ins import may_hide_a_token
+
+    return not may_hide_a_token(raw, stored, product.rules.of(cell))
+
+
 def make_shareable(
-    product: Product, writer: RecordingWriter, rows: Mapping[str, Row], jobs: int | None
+    product: Product, writer: RecordingWriter, rows: Mapping[str, Row], jobs: int | None, harmless: Container[str] = ()
 ) -> dict[str, Row]:
     """Takes live tokens out of the raw captures of `rows`, and gives the rows with none in their details."""
     harness = {rule.id for rule in product.rules.harness}  # these hide only what the tool generated
-    masked = [cell_id for cell_id, row in rows.items() if not harness.issuperset(row.applied)]
+    masked = [
+        cell_id for cell_id, row in rows.items() if not harness.issuperset(row.applied) and cell_id not in harmless
+    ]
     cells = {cell.id: cell for cell in product.cells} if masked else {}
 
     def protect(number: int) -> Iterator[None]:

@@ -17,10 +17,13 @@ from shadow_oracle.readers.captures import read_capture
 from shadow_oracle.readers.table import HEAD_BYTES, READERS, recognized
 
 _WHY = "Its bytes differ between runs of one binary. All that it holds is still compared."
+_ZIP_MEMBER = "PK\3\4"
 _ZONES_SECONDS = 15 * 3600  # a zip's times are local
 
 
 def readers(evidence: Evidence) -> list[Learned]:
+    if evidence.is_steady and not any(_ZIP_MEMBER in text for text in texts(evidence.captures[0].classes())):
+        return []
     runs, found = by_class(evidence.under(())), set()
     for name in runs[0].keys() - {"status", "headers"}:
         with suppress(Unrunnable):  # without the extra the cell is unstable, and is advised to use `read`

@@ -46,7 +46,8 @@ def renamed(rule: Rule) -> Rule:
 
 def reader_for(captures: Sequence[Capture], window: Window, given: str) -> Reader:
     """One that knows what was measured of these runs."""
-    clocks = [clock for capture in captures if (clock := clock_of(capture.measured))]
+    distinct = {id(capture): capture for capture in captures}.values()
+    clocks = [clock for capture in distinct if (clock := clock_of(capture.measured))]
     if not clocks:
         return Reader(window, given)
     first, seconds = clocks[0], min(clock.seconds for clock in clocks)
@@ -63,6 +64,11 @@ class Evidence(NamedTuple):
     earlier: Sequence[Learned] = ()
     is_live: bool = False  # the cell talks to a server that outlasts its runs
     prepared: Sequence[Learned] = ()  # see `preparing`; these are always applied
+
+    @property
+    def is_steady(self) -> bool:
+        """Runs that did the same share one capture."""
+        return all(capture is self.captures[0] for capture in self.captures)
 
     def under(self, learned: Iterable[Learned]) -> list[Capture]:
         rules = [one.rule for one in in_order([*self.prepared, *learned])]
@@ -104,8 +110,11 @@ def disagreement(captures: Sequence[Capture]) -> str | None:
 
 def by_class(captures: Sequence[Capture]) -> list[dict[str, Json]]:
     """Within a tolerance of the product's own, a number has not moved."""
-    first = captures[0]
-    return [compare(first, capture).candidate if first.tolerances else capture.classes() for capture in captures]
+    first, distinct = captures[0], {id(capture): capture for capture in captures}
+    values = {
+        key: compare(first, each).candidate if first.tolerances else each.classes() for key, each in distinct.items()
+    }
+    return [values[id(capture)] for capture in captures]
 
 
 class Noise:

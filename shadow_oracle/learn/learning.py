@@ -38,6 +38,8 @@ DEFAULT_RUNS = 5
 MOST_RUNS = 1000
 _SPREAD_SECONDS = 1.05
 _FRESH_RUNS = 3
+# Thousands of runs in which nothing at all has varied say more of a program than two further rounds would.
+_MANY_CELLS = 500
 # A cell with noise, or with a timing in it, is run on while that is cheap: rare noise shows only in many runs.
 _MORE_RUNS, _MORE_FRESH_RUNS = 20, 5
 _CHEAP_SECONDS = 0.2  # allowed for each of those runs
@@ -96,20 +98,30 @@ class _Runs:
         self._count = 0
 
     def run(self, cells: Sequence[Cell]) -> None:
-        def with_digest(cell: Cell, outcome: Outcome) -> tuple[Outcome, str]:
-            steadied = outcome.capture and normalized(self.product, cell, outcome.capture)
-            return outcome, fingerprint([outcome[:4], steadied and [steadied.classes(), steadied.applied]], 32)
+        def with_digest(cell: Cell, outcome: Outcome) -> tuple[tuple[str, str], Outcome | None]:
+            ruled = outcome.capture and normalized(self.product, cell, outcome.capture)
+            key = cell.id, fingerprint([outcome[:4], ruled and [ruled.classes(), ruled.applied]], 32)
+            return key, None if key in self._alike else outcome
 
         self._count += 1
         with closing(run_cells(self.product, self.binary, cells, self.jobs, with_digest)) as results:
-            for done, (outcome, digest) in enumerate(results, 1):
+            for done, (key, outcome) in enumerate(results, 1):
                 # Runs that did the same share one capture, so a steady cell costs the memory of one run.
-                self.outcomes.setdefault(outcome.id, []).append(self._alike.setdefault((outcome.id, digest), outcome))
+                if outcome is not None:
+                    self._alike[key] = outcome
+                self.outcomes.setdefault(key[0], []).append(self._alike[key])
                 if self.progress:
                     self.progress(f"run {self._count} of {self.binary.name}", done, len(cells))
 
     def ran(self, cell: Cell) -> bool:
         return all(outcome.state == "PASS" for outcome in self.outcomes[cell.id])
+
+    def captures(self, cell: Cell) -> list[Capture]:
+        return [outcome.capture for outcome in self.outcomes[cell.id] if outcome.capture is not None]
+
+    def has_varied(self, cell: Cell) -> bool:
+        first, *others = self.outcomes[cell.id]
+        return any(other is not first for other in others)
 
     def evidence(self, cell: Cell) -> Evidence:
         own, keep = self.product.rules.all_of(cell), cell.options.keep
@@ -118,10 +130,16 @@ class _Runs:
             [rule for rule in own if rule.id not in self._first],
         )
 
-        def under(capture: Capture, learned: Sequence[Rule]) -> Capture:
-            return normalize(capture, [*first, *(rule for rule in learned if not is_kept(rule.id, keep)), *last])
+        unlearned: dict[int, tuple[Capture, Capture]] = {}  # each with its raw one, whose id then stays its own
 
-        captures = [outcome.capture for outcome in self.outcomes[cell.id] if outcome.capture is not None]
+        def under(capture: Capture, learned: Sequence[Rule]) -> Capture:
+            if learned:
+                return normalize(capture, [*first, *(rule for rule in learned if not is_kept(rule.id, keep)), *last])
+            if id(capture) not in unlearned:
+                unlearned[id(capture)] = capture, normalize(capture, [*first, *last])
+            return unlearned[id(capture)][1]
+
+        captures = self.captures(cell)
         given = "\n".join(exactjson.texts(cell.definition))
         reader = reader_for(captures, Window(int(self._started), int(time.time())), given)
         is_live = live.is_live(self.product, self.binary, cell)
@@ -129,11 +147,9 @@ class _Runs:
 
     def is_doubtful(self, cell: Cell) -> bool:
         """Whether its runs have differed, or hold a timing that yet may."""
-        first, *others = self.outcomes[cell.id]
-        if first.capture is None or not self.ran(cell):
+        if (capture := self.outcomes[cell.id][0].capture) is None or not self.ran(cell):
             return False
-        texts = exactjson.texts(first.capture.classes())
-        return any(other is not first for other in others) or any(map(cue("timing").search, texts))
+        return self.has_varied(cell) or any(map(cue("timing").search, exactjson.texts(capture.classes())))
 
     def while_cheap(self, cells: Sequence[Cell], most: int) -> None:
         deadline = time.monotonic() + _CHEAP_SECONDS * most
@@ -212,7 +228,7 @@ def _with_both_sides(
             candidates = learned
         else:
             (runs, first), *candidates = learned
-            rules, golden = first.found[cell.id], list(runs.evidence(cell).captures[:_FRESH_RUNS])
+            rules, golden = first.found[cell.id], runs.captures(cell)[:_FRESH_RUNS]
             unchecked.update(each.path for each in recorded if rules and not isinstance(rules, str))
         for runs, each in candidates:
             if isinstance(rules, str):
@@ -295,6 +311,8 @@ def _checked_proposals(runs: _Runs, cells: Sequence[Cell]) -> dict[str, Proposal
         ]
         for _ in range(_FRESH_RUNS if pending else 0):
             runs.run(pending)
+            if len(cells) > _MANY_CELLS and not any(map(runs.has_varied, cells)):
+                break
         runs.while_cheap([cell for cell in pending if offered[cell.id]], _MORE_FRESH_RUNS)
         if any(one.rule.action == "sort" for rules in offered.values() for one in rules):
             # Where one cell's order moves, another's may have held by luck.
@@ -302,7 +320,7 @@ def _checked_proposals(runs: _Runs, cells: Sequence[Cell]) -> dict[str, Proposal
         refuted = []
         for cell in pending:
             held[cell.id] = [one.rule for one in offered[cell.id]]
-            if difference := disagreement(runs.evidence(cell).under(offered[cell.id])):
+            if runs.has_varied(cell) and (difference := disagreement(runs.evidence(cell).under(offered[cell.id]))):
                 proposals[cell.id] = f"each set of rules failed on a fresh run: {difference}"
                 del held[cell.id]
                 refuted.append(cell)

@@ -135,7 +135,7 @@ def _with_sorts(noise: Noise, learned: list[Learned]) -> list[Learned]:
         if sorts.keys() <= known or len(learned) + len(sorts) > MOST_RULES:
             break
         learned = learned + [one for one in sorts.values() if one.rule.id not in known]
-    raise Refusal(f"narrow rules leave a difference: {difference}")
+    raise Refusal(f"the runs still differ under the rules that were tried: {difference}")
 
 
 def _steadying(noise: Noise, pool: _Pool) -> list[Learned]:
@@ -183,6 +183,9 @@ def _share_measurements(noises: Mapping[str, Noise], proposals: dict[str, list[L
 def _prepared_noises(evidence: Evidence) -> Iterator[Noise | Refusal]:
     """Each way to read the cell's runs, the likeliest first."""
     evidence = evidence._replace(prepared=contents.readers(evidence))
+    if evidence.is_steady:
+        yield _noise(evidence, [])
+        return
     for finder in (preparing.signed_tokens, preparing.redraws):
         found = preparing.preparations(by_class(evidence.under(())), [finder])
         evidence = evidence._replace(prepared=[*evidence.prepared, *found])

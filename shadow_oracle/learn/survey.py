@@ -23,6 +23,7 @@ from shadow_oracle.model.text import is_binary, is_sealed
 LONGEST_LINE = 1_000_000
 MOST_TOKENS = 200_000
 _FEW_TERMS = 6
+_NO_TOKEN = "what changes is not a time, a number or an id"
 _AMOUNTS = ("duration", "size", "number")
 
 
@@ -174,8 +175,9 @@ class Survey:
         elif isinstance(first, dict) and not any(map(is_sealed, values)):
             self._members(place, [sorted(value.items(), key=lambda member: member[0]) for value in values])
         elif not _agree([unnumbered(dumps(value, sort=True)) for value in values]):
-            cause = "is stored by digest and changes" if is_sealed(first) and "$sha256" in first else "changes"
-            raise Refusal(f"{place}: a value that is no typed token {cause}: {_examples(values)}")
+            is_digest = is_sealed(first) and "$sha256" in first
+            cause = "a value changes that is stored only as a digest" if is_digest else _NO_TOKEN
+            raise Refusal(f"{place}: {cause}: {_examples(values)}")
         self._depth -= 1
 
     def _paired(
@@ -266,7 +268,7 @@ class Survey:
             )
         pieces = self._reader.read(lines[:1] if steady else lines, place.label)
         if pieces is None:
-            what = "a field comes and goes" if is_key else "the drift is not made of typed tokens"
+            what = "a field comes and goes" if is_key else _NO_TOKEN
             raise Refusal(f"{place}: {what}: {_examples(lines)}")
         line = Line(place, pieces, above, whole)
         moved = []
@@ -294,7 +296,7 @@ def _are_permuted(tokens: Sequence[tuple[str, ...]]) -> bool:
 
 
 def _agree(values: Sequence[Json]) -> bool:
-    return all(same(values[0], value) for value in values[1:])
+    return all(value is values[0] or same(values[0], value) for value in values[1:])
 
 
 def _examples(values: Sequence[Json]) -> str:

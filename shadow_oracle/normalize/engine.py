@@ -54,7 +54,9 @@ def with_contents(capture: Capture, rules: Sequence[Rule]) -> tuple[Capture, tup
         raise ShadowError(problem.detail) from None
 
 
-def _rewritten(capture: Capture, rules: Sequence[Rule], next_step: Callable[[], object], random: set[str] | None = None) -> Capture:
+def _rewritten(
+    capture: Capture, rules: Sequence[Rule], next_step: Callable[[], object], random: set[str] | None = None
+) -> Capture:
     values = _Values(capture.classes(), next_step)
     fired = [rule for rule in rules if rule.action == "decode" and values.apply(rule, Shared((), {}, {}))]
     all_text = values.all_text()
@@ -63,7 +65,9 @@ def _rewritten(capture: Capture, rules: Sequence[Rule], next_step: Callable[[], 
     if not active and not fired and "<" not in all_text:
         return capture._replace(draws={}) if capture.draws else capture
 
-    lookalikes = _lookalikes(rules, values.all_text(with_repeats=True)) if "<" in all_text and not capture.applied else ()
+    lookalikes = (
+        _lookalikes(rules, values.all_text(with_repeats=True)) if "<" in all_text and not capture.applied else ()
+    )
     shared = Shared(rules, spellings_found, capture.draws, capture.measured)
     steps = sorted(((phase, rule) for rule in active for phase in _phases(rule)), key=lambda step: step[0])
     fired += [rule for phase, rule in steps if phase <= _SORT and values.apply(rule, shared)]
@@ -108,8 +112,8 @@ def _could_fire(rule: Rule, spellings_found: dict[str, list[str]], capture: Capt
 class _Values:
     """A capture's classes while the rules rewrite them.
 
-    Rebuilding a large document costs far more than searching its texts, and most rules match few or none of them. So its
-    distinct texts are searched first, and only those that match are handed to the rule.
+    Rebuilding a large document costs far more than searching its texts, and most rules match few or none of them. So
+    its distinct texts are searched first, and only those that match are handed to the rule.
     """
 
     def __init__(self, by_class: dict[str, Json], next_step: Callable[[], object]) -> None:

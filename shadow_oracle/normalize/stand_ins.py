@@ -13,7 +13,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from operator import getitem
 
-from shadow_oracle.model import exactjson
+from shadow_oracle.model import bulk, exactjson
 from shadow_oracle.model.capture import STAND_INS, WITHHELD, Capture
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.exactjson import Json, same
@@ -28,6 +28,7 @@ _NAMES_A_SECRET = re.compile(r"(?i)token|secret|passw|key|auth|bearer|cookie|ses
 # The words that times and amounts are made of.
 _MEASURE = re.compile(r"[\dTZ]{1,19}|\d{1,6}[A-Za-z]{1,3}|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)")
 _SHORTEST_WORD = 4
+_SHORTEST_TOKEN = 6
 _LONGEST_PREFIX = 12
 _TELLING = 6  # a stand-in this long is no coincidence where it turns up
 _BELOW_SIX = bytes(byte % 6 for byte in range(256))
@@ -55,6 +56,15 @@ def without_tokens(raw: Capture, stored: Capture, rules: Sequence[Rule]) -> Capt
     return stored._replace(counts=raw.counts, measured={WITHHELD: True})
 
 
+def may_hide_a_token(raw: Capture, stored: Capture, rules: Sequence[Rule]) -> bool:
+    """A quick test, which is true whenever `without_tokens` would have anything to do."""
+    if any(rule.action in ("read", "decode") for rule in rules) or bulk.is_large(raw.body):
+        return True
+    hidden = [word for text in exactjson.texts(raw.classes()) for word in _WORD.findall(text)]
+    public = _words([stored.classes(), [text for text in raw.draws if text.startswith("/")]])
+    return sum(len(word) for word in hidden if word not in public and not _MEASURE.fullmatch(word)) >= _SHORTEST_TOKEN
+
+
 def shows_a_stand_in(raw: Capture, normalized: Capture) -> bool:
     """Under new rules one may, and it would then look like a change in the product."""
     stand_ins = [word for word in raw.measured.get(STAND_INS, ()) if len(word) >= _TELLING]
@@ -75,7 +85,8 @@ def _gives(raw: Capture, rules: Sequence[Rule], stored: Capture) -> bool:
 
 
 def _words(value: Json) -> set[str]:
-    return set(_WORD.findall("\0".join(exactjson.distinct_texts(value)))) - {""}
+    texts = exactjson.distinct_texts(value) if bulk.is_large(value) else exactjson.texts(value)
+    return set(_WORD.findall("\0".join(texts))) - {""}
 
 
 def _hidden_words(value: Json, public: set[str], name: str = "") -> Iterator[str]:
@@ -95,7 +106,7 @@ def _hidden_words(value: Json, public: set[str], name: str = "") -> Iterator[str
             if opaque := "".join(word for word in words if not _MEASURE.fullmatch(word)):
                 is_named = _NAMES_A_SECRET.search(f"{name} {text[max(0, run.start() - 30) : run.end()]}")
                 is_mixed = not opaque.isalpha() or re.search("[a-z][A-Z]", opaque)
-                if len(opaque) >= (6 if is_named else 12 if is_mixed else 20):
+                if len(opaque) >= (_SHORTEST_TOKEN if is_named else 12 if is_mixed else 20):
                     yield from (word for word in words if len(word) >= _SHORTEST_WORD)
 
 

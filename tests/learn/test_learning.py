@@ -52,7 +52,7 @@ def test_from_nothing_to_a_gate(project):
     project.write("in.txt", "a\nb\n")
     project.shadow("init").exits(0)
     project.shadow("add", "--", "in.txt").exits(0)
-    project.shadow("learn", "--bin", old, "--write").exits(0, "1 steadied by 2 rules")
+    project.shadow("learn", "--bin", old, "--write").exits(0, "1 cell varies from run to run; 2 rules now mask that")
     project.replay(old, same).exits(0)
     project.replay(old, broken).exits(2)
 
@@ -65,7 +65,7 @@ def test_a_change_in_the_form_of_noise_can_be_learned_and_accepted(project, gold
         project.shadow("learn", "--bin", old, "--write", "--runs", 2).exits(0)
         project.shadow("record", "--bin", old).exits(0)
     also = () if golden_is_stored else ("--bin", old)
-    project.shadow("learn", "--bin", new, *also, "--write", "--runs", 2).exits(0, "by 2 rules")
+    project.shadow("learn", "--bin", new, *also, "--write", "--runs", 2).exits(0, "2 rules now mask")
     project.replay(old, old).exits(0)
     project.replay(old, new).exits(2)
     assert project.classes() == {"t": ["norm.rules"]}
@@ -163,7 +163,7 @@ def test_learned_blocks_are_stored_proven_and_taken_off_when_they_stop_moving(pr
     project.replay("./old", users("swapped", "xwyz")).exits(2)
     project.replay("./old", "./old").exits(0)
     project.shadow("mutate", "--golden", ".shadow/last/recorded/golden").exits(0, "1 proven")
-    project.shadow("learn", "--bin", "echo").exits(0, "is taken off c;")
+    project.shadow("learn", "--bin", "echo").exits(0, "is no longer needed for c;")
 
 
 def test_where_one_order_moves_the_steady_cells_are_run_on(project):
@@ -173,4 +173,13 @@ def test_where_one_order_moves_the_steady_cells_are_run_on(project):
         seq 9 | sort -R
     """
     project.cells(*({"id": name, "exec": {"args": [name]}} for name in ("often", "rare")))
-    project.shadow("learn", "--bin", project.program("tool", program)).exits(0, "2 steadied")
+    project.shadow("learn", "--bin", project.program("tool", program)).exits(0, "2 cells vary from run to run")
+
+
+@pytest.mark.parametrize(("last", "runs"), [("echo same", 3), ("echo $$", 5)])
+def test_a_large_corpus_gets_fewer_fresh_runs_only_if_nothing_in_it_varies(project, last, runs):
+    project.write("oracle/cells.yaml", "cells: [{id: a, exec: {args: [a]}}, {id: b, exec: {}}]")
+    tool = project.program("tool", f'[ "$1" ] && echo >>{project.path}/runs || {last}')
+    fewer = "from shadow_oracle.learn import learning; learning._MANY_CELLS = 1; learning._CHEAP_SECONDS = 0"
+    project.shadow("learn", "--bin", tool, "--runs", 2, prelude=fewer)
+    assert (project.path / "runs").read_text() == "\n" * runs

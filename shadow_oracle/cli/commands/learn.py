@@ -1,4 +1,5 @@
 from argparse import Namespace
+from collections.abc import Iterator
 
 from shadow_oracle.builds.binaries import resolve_binary
 from shadow_oracle.cli import console, options
@@ -52,6 +53,35 @@ def _without_digest(rule_id: str) -> str:
     return rule_id.rpartition("-")[0]
 
 
+def _summary(lesson: learning.Lesson, unstable: int, is_stored: bool) -> Iterator[str]:
+    """A sentence for each thing that became of any cell."""
+    settled = [
+        rules
+        for cell_id, rules in lesson.found.items()
+        if not isinstance(rules, str) and cell_id not in lesson.findings
+    ]
+    rules = len({one.rule.id for each in settled for one in each})
+    masking = (
+        f"{plural(rules, 'rule')} {('now masks' if rules == 1 else 'now mask') if is_stored else 'would mask'} that"
+    )
+    for count, of_one, of_many, rest in (
+        (sum(not each for each in settled), "does", "do", "the same in every run"),
+        (sum(map(bool, settled)), "varies", "vary", f"from run to run; {masking}"),
+        (
+            unstable,
+            "varies",
+            "vary",
+            "in a way that no safe rule can mask, and will be INCOMPLETE until that is mended",
+        ),
+        (len(lesson.findings), "varies", "vary", "only in a candidate, which is a change and not noise"),
+        (len(lesson.broken), "breaks", "break", "in every run"),
+        (len(lesson.unrunnable), "was", "were", "not able to run"),
+        (len(lesson.gaps), "is", "are", "allowed not to run, by accepted-gaps.yaml"),
+    ):
+        if count:
+            yield f"{plural(count, 'cell')} {of_one if count == 1 else of_many} {rest}."
+
+
 def run(args: Namespace) -> int:
     product = options.product(args)
     binaries = [resolve_binary(product.settings, given) for given in args.bin]
@@ -66,22 +96,24 @@ def run(args: Namespace) -> int:
     }
     for rule_id, cell_ids in ((scoped.learned.rule.id, scoped.cells) for scoped in before.rules):
         if freed := [cell_id for cell_id in cell_ids if (_without_digest(rule_id), cell_id) not in kept]:
-            console.say(visible(f"{rule_id} is taken off {listing(freed, 4)}; for rare noise, raise --runs"))
+            console.say(
+                visible(f"{rule_id} is no longer needed for {listing(freed, 4)}; if its noise is rare, raise --runs")
+            )
     unstable = {cell_id: cause for cell_id, cause in lesson.unstable.items() if cell_id not in lesson.findings}
-    failed = {*unstable, *lesson.findings}
-    settled = [proposal for cell_id, proposal in lesson.found.items() if cell_id not in failed]
-    steady = sum(not proposal for proposal in settled)
-    counts = [f"{steady} steady", f"{len(settled) - steady} steadied by {plural(len(rules), 'rule')}"]
-    counts += console.say_outcomes(
-        ("FAIL", "broke", lesson.broken),
-        ("FAIL", "noisy only in a candidate", lesson.findings),
-        ("UNSTABLE", "unstable", unstable),
-        ("INCOMPLETE", "could not run", lesson.unrunnable),
-        ("GAP", "named as gaps", lesson.gaps),
+    console.say_outcomes(
+        ("FAIL", "", lesson.broken),
+        ("FAIL", "", lesson.findings),
+        ("UNSTABLE", "", unstable),
+        ("INCOMPLETE", "", lesson.unrunnable),
+        ("GAP", "", lesson.gaps),
     )
-    evidence = f", at least {lesson.runs} runs each" if lesson.found else ""
     names = " and ".join(binary.name for binary in binaries)
-    console.say(visible(f"{plural(len(cells), 'cell')}: {', '.join(counts)}        {names}{evidence}"))
+    often = f", at least {lesson.runs} times each" if lesson.found else ""
+    console.say(visible(f"Ran {plural(len(cells), 'cell')} on {names}{often}."))
+    for line in _summary(lesson, len(unstable), args.write):
+        console.say(f"  {line}")
+    if unstable:
+        console.say("Make an unstable cell repeatable, or write a rule for it in rules.yaml, and then learn again.")
     for warning in lesson.warnings:
         console.say(visible(f"warning: {warning}"))
     path = visible(shown_path(lesson.file.path))
