@@ -92,7 +92,7 @@ def replay_golden(bench: Bench, variables: Mapping[str, str]) -> None:
         return not_passing(bench, "./golden", f"loaded-{number}", ["--jobs", str(len(PROGRAMS))])
 
     def shifted(number: int) -> dict[str, str]:
-        clock = {"LD_PRELOAD": variables["FAKE"], "FAKETIME": SHIFTS[number % len(SHIFTS)]}
+        clock = {"LD_PRELOAD": variables["FAKE"], "FAKETIME": SHIFTS[number % len(SHIFTS)], "NO_FAKE_STAT": "1"}
         names = "|".join(name for name, entry in PROGRAMS.items() if entry.get("shifts", True))
         return not_passing(bench, "./golden", f"shifted-{number}", ["--cell", f"^({names})$"], **clock)
 
@@ -112,7 +112,7 @@ def run(bench: Bench) -> None:
     (bench.folder / "oracle").mkdir()
     cells = [{"id": name, "exec": {"args": [name]}, "timeout_secs": 300} for name in PROGRAMS]
     (bench.folder / "oracle/cells.json").write_text(json.dumps({"cells": cells}))
-    (bench.folder / "oracle/oracle.yaml").write_text("pass_env: [LD_PRELOAD, FAKETIME]\n")
+    (bench.folder / "oracle/oracle.yaml").write_text("pass_env: [LD_PRELOAD, FAKETIME, NO_FAKE_STAT]\n")
     write_binary(bench.folder / "golden", variables, {})
     bench.command(SHADOW, "learn", "--bin", "./golden", "--write")()
     bench.command(SHADOW, "record", "--bin", "./golden")()

@@ -159,7 +159,10 @@ unittest:
     null address: {output: 's/0x\w+/0x0/'}
     another level: {edit: [logging.warning, logging.error]}
 tar:
-  run: cd "$(mktemp -d)" && echo hello >a.txt && tar -cf - a.txt | tar --full-time -tvf - && ls -l a.txt && rm a.txt
+  # The kernel would date the file by the true clock, which libfaketime does not shift.
+  run: >-
+    cd "$(mktemp -d)" && echo hello >a.txt && touch -d "@$(date +%s)" a.txt &&
+    tar -cf - a.txt | tar --full-time -tvf - && ls -l a.txt && rm a.txt
   regressions:
     dated 1970: {edit: [-cf -, --mtime @0 -cf -]}
     another owner: {edit: [-cf -, '--owner nobody -cf -']}
