@@ -13,7 +13,7 @@ multiplied by 100, is left to `groups`, which works from each cause's `details`.
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ from shadow_oracle.compare import edits
 from shadow_oracle.compare.edits import ECHO, Echoes, TextEdit, outline
 from shadow_oracle.compare.texts import NORMALIZATION, STRETCH
 from shadow_oracle.model import cost, pointer
+from shadow_oracle.model.content import MARK
 from shadow_oracle.model.exactjson import Json, dumps, is_number, same, texts, type_name
 from shadow_oracle.model.invocation import UNKNOWN, Invocation
 from shadow_oracle.model.observations import declared
@@ -93,6 +94,22 @@ def summary_of(summaries: Sequence[str]) -> str:
     return "; ".join(named)
 
 
+def with_places_named(summary: str, differences: Iterable[Difference], given: Invocation) -> str:
+    """Puts each index or number back in a place, where it is the same in all the differences that are summed up."""
+    if "*" not in summary:
+        return summary
+    reader = _Reader(given)
+    exact: dict[str, set[str]] = {}
+    for name, path in {(shown.class_, shown.path) for each in differences for shown in (each, *as_shown([each]))}:
+        if "*" in (general := reader.subject(*reader.place(name, path))):
+            exact.setdefault(general, set()).add(reader.subject(name, path))
+    # A longer place first, since it may begin with a shorter one.
+    places = "|".join(map(re.escape, sorted((each for each in exact if each in summary), key=len, reverse=True)))
+    if not places:
+        return summary
+    return re.sub(places, lambda found: min(exact[found[0]]) if len(exact[found[0]]) == 1 else found[0], summary)
+
+
 def turning_status(differences: Sequence[Difference]) -> Difference | None:
     """The status that went from success to refusal, or back."""
     statuses = (each for each in differences if each.class_ == "status" and each.kind == "changed")
@@ -145,16 +162,16 @@ class _Reader:
             named = dict.fromkeys(detail for cause in inner for detail in cause.details if detail.name == name)
             said = next(iter(named)).summary if len(named) == len(kinds) == 1 else ""
             details.append(Detail(name, "\n".join(sorted({detail.value for detail in named})), said))
-        place = self._place(wholes[0].class_, wholes[0].path)
+        place = self.place(wholes[0].class_, wholes[0].path)
         key = (*place, *(part for each in sorted(kinds) for part in each))
-        several = f"{self._subject(*place)} changed in a different way in each cell"
+        several = f"{self.subject(*place)} changed in a different way in each cell"
         is_wording = all(cause.is_wording for cause in inner)
         return Cause(key, summary, tuple(wholes), tuple(details), place, place, several, is_wording=is_wording)
 
     def _as_listed(self, differences: list[Difference]) -> Iterator[Cause]:
         for (path, is_text), alike in groupby(differences, lambda each: (each.path, each.line is not None)):
             if is_text:
-                yield from self._in_text(list(alike), self._place(differences[0].class_, path))
+                yield from self._in_text(list(alike), self.place(differences[0].class_, path))
         yield from self._in_members([each for each in differences if each.line is None])
 
     def turned(self, status: Difference, following: list[Difference]) -> Cause:
@@ -181,22 +198,25 @@ class _Reader:
         summary, error = head + _general(key[-1]), ("gone" if was_refused else "new", message)
         return Cause(key, summary, differences, (exact, detail), site, literal=literal, errors=(error,))
 
-    def _place(self, name: str, path: str) -> tuple[str, str]:
+    def place(self, name: str, path: str) -> tuple[str, str]:
         """The class and the path, with each index and id in it left open."""
         if name == "headers" or not re.search(r"\d", path):
             return name, path
         if not path.startswith("/"):  # a reader's place, in words
-            return name, re.sub(r"\d+", "*", path)
+            return name, re.sub(rf"\d+|{edits.VALUE}", "*", outline(path))
         if declared(name).has_named_items:
             _, slash, rest = path[1:].partition("/")
             return name, pointer.child("", outline(pointer.split(path)[0]).replace(edits.VALUE, "*")) + slash + rest
         return name, re.sub(r"/(?:\d+|(?=[^/]*\d)[0-9a-fA-F-]{8,})(?=/|$)", "/*", path)
 
-    def _subject(self, name: str, path: str) -> str:
+    def subject(self, name: str, path: str) -> str:
         if not path:
             return self.given.label(name)
         if not path.startswith("/"):
             return path
+        if MARK in path:  # inside what a reader made of it
+            steps = (step for step in pointer.split(path) if not step.startswith(MARK) and step != "content")
+            return " ".join(steps) or self.given.label(name)
         if declared(name).has_named_items:
             first, *rest = pointer.split(path)
             return " ".join((declared(name).item, first, *(part for part in rest if part != "content")))
@@ -214,7 +234,7 @@ class _Reader:
         return is_prose and bool(re.search(_MESSAGE_MEMBERS, path))
 
     def _in_text(self, lines: list[Difference], place: tuple[str, str]) -> Iterator[Cause]:
-        subject = self._subject(*place)
+        subject = self.subject(*place)
         old, new = (Counter(side for each in lines if (side := each[n]) is not None) for n in (2, 3))
         if old == new and len(lines) > 1:
             summary = f"{subject}: the same lines come in another order"
@@ -248,7 +268,7 @@ class _Reader:
         kind = block[0].kind
         content = [each.candidate if kind == "added" else each.golden for each in block]
         first = next((line for line in content if line.strip()), content[0]).removesuffix("\n")
-        outlines = "\n".join(dict.fromkeys(self.echoes.message(line) for line in content))
+        outlines = "\n".join(dict.fromkeys(_without_lengths(self.echoes.message(line)) for line in content))
         if any(map(_is_clipped, content)):
             outlines += _exact(block)
         count = "a line was" if len(block) == 1 else f"{len(block)} lines were"
@@ -269,7 +289,7 @@ class _Reader:
             summary,
             literal=() if any(map(_is_clipped, content)) else (*place, kind, *map(outline, content)),
             is_wording=all(self._is_message(each, place[1]) for each in block),
-            is_vague=not re.search(r"[^\W\d]{2}", outlines),
+            is_vague=not re.search(r"[^\W\d]{2}|[\^~]" if place[0] == _STDERR else r"[^\W\d]{2}", outlines),
         )
 
     def _in_members(self, differences: list[Difference]) -> Iterator[Cause]:
@@ -282,19 +302,19 @@ class _Reader:
                 yield self._renamed(removed, twin)
         for each in differences:
             if not any(each is other for other in renamed):
-                place = self._place(each.class_, each.path)
+                place = self.place(each.class_, each.path)
                 yield self._changed(each, place) if each.kind == "changed" else self._member(each, place)
 
     def _renamed(self, removed: Difference, added: Difference) -> Cause:
-        old, new = self._place(removed.class_, removed.path), self._place(added.class_, added.path)
+        old, new = self.place(removed.class_, removed.path), self.place(added.class_, added.path)
         if old == new:
-            summary = f"{self._subject(*old)}: the same item is at another place"
+            summary = f"{self.subject(*old)}: the same item is at another place"
         else:
-            summary = f"{self._subject(*old)} is now {self._subject(*new)}, with the same value"
+            summary = f"{self.subject(*old)} is now {self.subject(*new)}, with the same value"
         return Cause((*old, "renamed", new[1]), summary, (removed, added), (Detail("exact", "", summary),), old)
 
     def _member(self, difference: Difference, place: tuple[str, str]) -> Cause:
-        subject, kind = self._subject(*place), difference.kind
+        subject, kind = self.subject(*place), difference.kind
         if kind == "more":
             summary = f"{subject}: {difference.note}"
             several = f"{subject}: more differences than can be listed"
@@ -312,11 +332,11 @@ class _Reader:
             details.append(Detail("outline", outline(text), ""))
         key = (*place, kind, type_name(value) if kind == "added" else "")
         family = (place[0], re.sub("[^/]*$", "", place[1]), kind)
-        several = f"{self._subject(place[0], family[1].rstrip('/'))}: something was {kind}, under various names"
+        several = f"{self.subject(place[0], family[1].rstrip('/'))}: something was {kind}, under various names"
         return Cause(key, summary, (difference,), tuple(details), place, family, several)
 
     def _changed(self, difference: Difference, place: tuple[str, str]) -> Cause:
-        subject, old, new = self._subject(*place), difference.golden, difference.candidate
+        subject, old, new = self.subject(*place), difference.golden, difference.candidate
         is_opaque = difference.trait == "bytes" or is_sealed(old) or is_sealed(new)
         if is_opaque or (old is None and new is None):
             summary = f"{subject}: {_brief(difference.note, 120) or 'its digest changed'}"
@@ -331,7 +351,7 @@ class _Reader:
         return cause._replace(is_wording=is_wording, errors=_errors(difference) if is_wording and is_text else ())
 
     def _changed_value(self, difference: Difference, place: tuple[str, str]) -> Cause:
-        subject, old, new = self._subject(*place), difference.golden, difference.candidate
+        subject, old, new = self.subject(*place), difference.golden, difference.candidate
         joint, said = (" ", _status) if place[0] == "status" else (": ", _value)
         note = f" ({_brief(difference.note)})" if difference.note and place[0] == "reference" else ""
         exact = Detail("exact", _exact([difference]), f"{subject}{joint}{said(old)} -> {said(new)}{note}")
@@ -359,7 +379,7 @@ class _Reader:
         return Cause(key, summary, (difference,), tuple(details), place, family, summary)
 
     def _changed_text(self, difference: Difference, place: tuple[str, str]) -> Cause:
-        subject, old, new = self._subject(*place), difference.golden, difference.candidate
+        subject, old, new = self.subject(*place), difference.golden, difference.candidate
         is_line = difference.line is not None
         site = (*place, self.echoes.message(old)) if is_line else place
         quoted = f"{subject}: {_quoted(old)} -> {_quoted(new)}"
@@ -421,6 +441,11 @@ def _blocks(lines: list[Difference]) -> Iterator[list[Difference]]:
     yield block
 
 
+def _without_lengths(line: str) -> str:
+    """A rule under a heading, or the marks that point at an error, are as long as what they go with."""
+    return re.sub(r"([ ^~=_\-\u2500-\u257f])\1+", r"\1", line)
+
+
 def _distance(first: Difference, second: Difference) -> int:
     return (second.line or 0) - (first.line or 0)
 
@@ -464,7 +489,8 @@ def _in_words(edit: TextEdit, labels: list[str], new_text: str) -> str:
     elif not edit.words:
         said.append("a number is written another way" if edit.is_respelled else "it changed past what is shown")
     # An insertion, or a change of punctuation, means nothing without the text that it is in.
-    if edit.words and not all(re.search(r"\w", side) for side in edit.words[0][:2]):
+    is_part = edit.words and edit.words[0].new != new_text.rstrip("\n")
+    if is_part and not all(re.search(r"\w", side) for side in edit.words[0][:2]):
         start = max(0, new_text.find(edit.words[0].new) - _BRIEF // 2)
         said.append(f"as in {_quoted(('…' if start else '') + new_text[start:])}")
     return ", ".join(said)

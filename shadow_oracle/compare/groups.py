@@ -18,7 +18,16 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
-from shadow_oracle.compare.causes import Cause, Detail, Key, causes, causes_of, summary_of, turning_status
+from shadow_oracle.compare.causes import (
+    Cause,
+    Detail,
+    Key,
+    causes,
+    causes_of,
+    summary_of,
+    turning_status,
+    with_places_named,
+)
 from shadow_oracle.compare.edits import Echoes
 from shadow_oracle.model.invocation import Invocations, no_invocations
 from shadow_oracle.model.observations import listing_order, weight
@@ -78,7 +87,7 @@ def group(
     findings = _with_unlisted_settled(_with_exceptions_marked(_with_errors_joined(findings)))
     order = {result.id: position for position, result in enumerate(failing)}
     together = _by(findings, lambda finding: frozenset(finding.cells))
-    groups = [_joined(parts, order) for parts in together.values()]
+    groups = [_joined(parts, order, inputs) for parts in together.values()]
     repeated = Counter(found.summary for found in groups)
     groups = [_with_input_named(found, inputs) if repeated[found.summary] > 1 else found for found in groups]
     groups.sort(
@@ -319,8 +328,18 @@ def _weight(seen: _Seen) -> int:
     return weight(seen.cause.differences[0].class_, seen.cell.body_weight)
 
 
-def _joined(parts: list[_Finding], order: dict[str, int]) -> Group:
-    parts = sorted(parts, key=lambda p: (not p.is_exception, p.seen[0].cause.is_wording, -_weight(p.seen[0])))
+def _prominence(part: _Finding) -> tuple[int, ...]:
+    first = part.seen[0]
+    return first.cause.differences[0].kind == "more", not part.is_exception, first.cause.is_wording, -_weight(first)
+
+
+def _headline(part: _Finding, inputs: Invocations) -> str:
+    differences = (difference for each in part.seen for difference in each.cause.differences)
+    return with_places_named(part.summary, differences, inputs(part.seen[0].cell.id))
+
+
+def _joined(parts: list[_Finding], order: dict[str, int], inputs: Invocations) -> Group:
+    parts = sorted(parts, key=_prominence)
     seen = [each for part in parts for each in part.seen]
     members: dict[str, dict[str, None]] = {cell_id: {} for cell_id in sorted(parts[0].cells, key=order.__getitem__)}
     for each in seen:
@@ -328,11 +347,11 @@ def _joined(parts: list[_Finding], order: dict[str, int]) -> Group:
         members[each.cell.id].update(dict.fromkeys(marks))
     examples, variants = _examples(seen, parts[0].cells)
     return Group(
-        summary_of([part.summary for part in parts]),
+        summary_of([_headline(part, inputs) for part in parts]),
         seen[0].cause.differences[0].class_,
         max(map(_weight, seen)),
         {cell_id: tuple(marks) for cell_id, marks in members.items()},
-        is_exception=parts[0].is_exception,
+        is_exception=any(part.is_exception for part in parts),
         is_wording=all(each.cause.is_wording for each in seen),
         examples=examples,
         variants=variants,

@@ -11,7 +11,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any, NamedTuple
 
 from shadow_oracle.builds.identity import code_of
@@ -32,7 +32,7 @@ from shadow_oracle.model.recorded import Row
 from shadow_oracle.model.selection import Selection
 from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_INCOMPLETE, EXIT_PASS
 from shadow_oracle.store.opening import open_recording
-from shadow_oracle.store.recording import Recording
+from shadow_oracle.store.recording import Recording, recordings_in
 from shadow_oracle.store.writer import RecordingWriter
 
 Progress = Callable[[str, int, int], None]  # what is being done, cells done, cells in all
@@ -72,7 +72,15 @@ def selected_cells(product: Product, selection: Selection) -> list[Cell]:
 
 
 def default_destination(product: Product, binary: Binary) -> str:
-    return golden_path(product, binary.name)
+    """A golden that was promoted holds this binary in a folder with an earlier one's name."""
+    if not os.path.exists(named := golden_path(product, binary.name)):
+        for path in recordings_in(os.path.join(product.settings.data, "golden")):
+            with suppress(ShadowError):
+                meta = open_recording(path, to_mend=True).meta
+                is_promoted = any(step.get("action") == "promote" for step in meta.get("provenance", ()))
+                if is_promoted and (meta.get("binary") == binary.name or meta.get("binary_sha256") == binary.sha256):
+                    return path
+    return named
 
 
 def golden_path(product: Product, binary_name: str) -> str:

@@ -201,3 +201,17 @@ def test_crashes_come_first_and_no_two_findings_have_one_headline():
     )
     assert cells == [[4], [5], [0, 1, 2, 3]]
     assert found[1].summary == "exit code 0 -> SIGSEGV, as for tool b"
+
+
+def test_a_headline_names_the_index_where_all_its_cells_have_the_same():
+    def pair(*changed):
+        old, new = ([{"on": n in flipped} for n in range(3)] for flipped in ((), changed))
+        return Capture(200, body={"json": old}), Capture(200, body={"json": new})
+
+    assert findings(pair(1), pair(1)) == [("/1/on: false -> true", 2)]
+    assert findings(pair(1), pair(2)) == [("/*/on: false -> true", 2)]
+
+
+def test_marks_of_any_length_under_an_error_are_one_finding():
+    cases = [(f"tool {n}", run(1, err="bad\n"), run(1, err=f"bad\n{' ' * n}{'^' * n}\n")) for n in (2, 5)]
+    assert asked(cases)[1] == [[0, 1]]

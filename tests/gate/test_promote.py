@@ -51,7 +51,7 @@ def test_the_candidate_becomes_the_golden_and_its_entries_are_retired(released):
     assert (meta["binary"], meta["version"], len(meta["provenance"][-1]["retired"])) == ("new", "2.0", 2)
     released.shadow("replay", "--candidate", new, "--refuse-stale-entries").exits(0, "2 cells: 2 pass")
     released.shadow("replay", "--candidate", "./old").exits(2, "2 fail")
-    released.shadow("record", "--bin", new, "--out", GOLDEN, "--update").exits(0, "0 cells recorded")
+    released.shadow("record", "--bin", new, "--update").exits(0, "0 cells recorded", GOLDEN)
     released.shadow("mutate").exits(0)
 
 

@@ -43,7 +43,7 @@ def _described(done: promoting.Promoted, report: Report) -> Iterator[str]:
     yield ""
     yield f"The golden is now {wording.side_name(report.candidate)}: {plural(done.cells, 'cell')} -> {done.path}"
     if retired := [item.id for items in (done.entries, done.gaps) for item in items]:
-        yield f"Retired: {listing(retired, 50)}"
+        yield f"Retired: {listing(retired, 10)}"
     if done.edited:
         yield f"Edited: {listing(done.edited)}"
     yield from done.notes
