@@ -11,7 +11,7 @@ from harness import REPOSITORY, SHADOW, Bench, Goal, program
 
 from shadow_oracle.sandbox.ports import Lease
 
-SHARED_CELLS, FRESH_CELLS = 1000, 300
+MANY_CELLS, SHARED_CELLS, FRESH_CELLS = 10_000, 1000, 300
 EXAMPLE = REPOSITORY / "examples" / "nginx"
 CONFIG = (EXAMPLE / "fixtures" / "nginx.conf").read_text()
 ORACLE = """\
@@ -70,10 +70,11 @@ def run(bench: Bench) -> None:
     (bare / "www" / "a.txt").write_text("a\n")
     for shared, cells in (("true", SHARED_CELLS), ("stateless", SHARED_CELLS), ("false", FRESH_CELLS)):
         write_data(bench.folder / shared, shared, cells)
+    write_data(bench.folder / "many", "stateless", MANY_CELLS)
 
-    def socket_loop() -> None:
+    def socket_loop(requests: int = SHARED_CELLS) -> None:
         with booted(nginx, bare) as port:
-            for number in range(SHARED_CELLS):
+            for number in range(requests):
                 request(port, number)
 
     def boot_loop() -> None:
@@ -92,6 +93,10 @@ def run(bench: Bench) -> None:
     for kind in ("in order", "stateless"):
         title = f"{SHARED_CELLS} cells on a shared nginx, {kind}"
         bench.ratio(title, seconds[kind], "a bare socket loop", seconds["bare"], Goal(6))
+
+    seconds = bench.medians({"bare": lambda: socket_loop(MANY_CELLS), "stateless": record("many")}, reset)
+    title = f"{MANY_CELLS} cells on a shared nginx, stateless"
+    bench.ratio(title, seconds["stateless"], "a bare socket loop", seconds["bare"], Goal(3, 2))
 
     work = {"bare": boot_loop, "every core": record("false"), "one job": record("false", "--jobs", "1")}
     seconds = bench.medians(work, reset)
