@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 
 from shadow_oracle.gate import checkout
-from shadow_oracle.importers.redact import holds_a_credential
 from shadow_oracle.model.cell import Cell, Product
 from shadow_oracle.model.errors import listing
 from shadow_oracle.model.settings import ServiceSpec
@@ -18,6 +17,8 @@ def notes(product: Product, recording: str) -> Iterator[str]:
     data = product.settings.data
     if not is_recording(recording) or not os.path.realpath(recording).startswith(os.path.realpath(data) + os.sep):
         return
+    from shadow_oracle.importers.redact import holds_a_credential
+
     users: list[Cell | ServiceSpec] = [*product.cells, *product.settings.services.values()]
     used = (path for user in users for path in user.uses)
     staged = (file.source for user in users for file in user.files if file.source)

@@ -22,7 +22,7 @@ def file_sha256(path: str, *, any_line_ending: bool = False) -> str:
             while chunk:
                 if is_text and chunk.endswith(b"\r"):
                     chunk += file.read(1)
-                digest.update(chunk.replace(b"\r\n", b"\n") if is_text else chunk)
+                digest.update(chunk.replace(b"\r\n", b"\n") if is_text and b"\r" in chunk else chunk)
                 chunk = file.read(_CHUNK)
     except OSError as problem:
         raise ShadowError(f"{shown_path(path)}: cannot be read: {problem.strerror}") from None

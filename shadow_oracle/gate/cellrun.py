@@ -195,7 +195,8 @@ class Runner:
         for finish in finishers:
             capture = finish(capture)
 
-        context.changed_files = changed_files()
+        context.left_site_empty = service is None and not files and site.is_empty()
+        context.changed_files = {} if context.left_site_empty else changed_files()
         effects = {**capture.effects, "files": context.changed_files}
         if "files" in capture.effects:
             effects["files (reported)"] = capture.effects["files"]

@@ -93,8 +93,10 @@ class RuleSet(NamedTuple):
     def of(self, cell: Cell) -> tuple[Rule, ...]:
         """The rules in a cell's scope, the harness's own aside."""
         keep = cell.options.keep
-        in_scope = (*index_of(self.own).of(cell.id), *(rule for rule in cell.rules if rule.applies_to(cell.id)))
-        return tuple(rule for rule in in_scope if not is_kept(rule.id, keep))
+        in_scope = tuple(index_of(self.own).of(cell.id)) if self.own else ()
+        if cell.rules:
+            in_scope += tuple(rule for rule in cell.rules if rule.applies_to(cell.id))
+        return tuple(rule for rule in in_scope if not is_kept(rule.id, keep)) if keep else in_scope
 
     def all_of(self, cell: Cell) -> tuple[Rule, ...]:
         keep = cell.options.keep

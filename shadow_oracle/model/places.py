@@ -22,6 +22,7 @@ from shadow_oracle.model.rule import Selector
 from shadow_oracle.model.text import is_sealed
 
 DROP = object()
+_CONTAINERS = (dict, list)
 
 
 class Editor(Protocol):
@@ -177,6 +178,9 @@ def _edit_header(headers: dict[str, Json], selector: Selector, editor: Editor) -
 
 
 def _find_headers(value: Json, selector: Selector, editor: Editor) -> Json:
+    if not value or not isinstance(value, _CONTAINERS):
+        return value
+
     def visit(key: str, item: Json) -> Json:
         if key in ("headers", "trailers") and isinstance(item, dict):
             return _edit_header(item, selector, editor)
@@ -184,7 +188,7 @@ def _find_headers(value: Json, selector: Selector, editor: Editor) -> Json:
 
     if isinstance(value, list):
         return [_find_headers(item, selector, editor) for item in value]
-    return _edit_members(value, visit) if isinstance(value, dict) and not is_sealed(value) else value
+    return _edit_members(value, visit) if not is_sealed(value) else value
 
 
 Path = tuple[str, ...]

@@ -83,12 +83,8 @@ class Attachment:
         effects.under_rules, effects.files = under_rules, self._snapshot
         is_stateless = context.cell.shares_boot and service.settings.shared == "stateless"
         ended_with, kept.ended_with = kept.ended_with, None
-        if is_stateless:
-            self._before: filetree.Snapshot = {}
-        elif ended_with and ended_with[0] == self._ignore and not context.cell.files:
-            self._before = ended_with[1]
-        else:
-            self._before = self._snapshot()
+        known = ended_with[1] if ended_with and ended_with[0] == self._ignore and not context.cell.files else None
+        self._before = known if known is not None else {} if is_stateless else self._snapshot()
         if context.cell.driver.boots_service:
             service.after_boot = lambda: effects.before(with_boot=True)
             return
@@ -98,8 +94,9 @@ class Attachment:
         if unbooted is not None:
             service.rest()
             kept.boot_files = self._changes(unbooted, kept.watch(common).snapshot())
+        is_as_left = known is not None and effects.is_current  # which it is not after a new boot
         effects.before()
-        if is_stateless:
+        if is_stateless and not is_as_left:
             self._before = self._snapshot()
 
     def _changes(self, before: filetree.Snapshot, after: filetree.Snapshot) -> dict[str, Json]:

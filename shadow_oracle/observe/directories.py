@@ -16,7 +16,7 @@ def watch(context: Context) -> Callable[[], Json]:
     site = context.site
     if context.cell.shares_boot and context.service.settings.shared == "stateless":
         return dict  # which cell met a change first would depend on --jobs
-    return lambda: None if site.is_untouched() else {**_own_folders(site), **_beside(site)}
+    return lambda: None if context.left_site_empty or site.is_untouched() else {**_own_folders(site), **_beside(site)}
 
 
 def _own_folders(site: Site) -> dict[str, Json]:

@@ -1,15 +1,12 @@
 """Snapshots of a site's files for many cells in a row, most of which change none."""
 
-import os
 import time
 from collections.abc import Sequence
 
 from shadow_oracle.sandbox import filetree
 from shadow_oracle.sandbox.filetree import Snapshot
 from shadow_oracle.sandbox.site import Site
-
-_TICK_NS, _COARSE_TICK_NS = 50_000_000, 2_100_000_000
-Stamp = tuple[int, int, int]
+from shadow_oracle.sandbox.stamps import Stamp, settled_stamps, stamps_of
 
 
 class FileWatch:
@@ -22,7 +19,7 @@ class FileWatch:
         self._stamps: list[Stamp] | None = None
 
     def snapshot(self) -> Snapshot:
-        if self._stamps is not None and self._stamps == _stamps(self._paths):
+        if self._stamps is not None and self._stamps == stamps_of(self._paths):
             return self._last
         work, home = self._site.work, self._site.home
         began = time.time_ns()
@@ -32,17 +29,3 @@ class FileWatch:
             self._paths = [work, home, *named]
             self._stamps = settled_stamps(self._paths, began)
         return self._last
-
-
-def settled_stamps(paths: list[str], now: int) -> list[Stamp] | None:
-    """None while a second change could leave the same stamps, as one does within a tick of the file system's clock."""
-    stamps = _stamps(paths)
-    is_settled = all(now - at > (_TICK_NS if at % 10**9 else _COARSE_TICK_NS) for at, _, _ in stamps or ())
-    return stamps if is_settled else None
-
-
-def _stamps(paths: list[str]) -> list[Stamp] | None:
-    try:
-        return [(status.st_ctime_ns, status.st_size, status.st_ino) for status in map(os.lstat, paths)]
-    except OSError:
-        return None

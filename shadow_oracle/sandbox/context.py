@@ -55,6 +55,7 @@ class Context:
         self.idle_seconds = 0.0  # that the driver waited only to see that nothing more came, which is no cost
         self.left_running: list[Child] = []  # the last command, if some of what it started outlived it
         self.changed_files: Mapping[str, Json] = {}  # `effects.files`, for the observers
+        self.left_site_empty = False  # if that is known, which spares them a look
         self.is_last_on_boot = not cell.shares_boot
         self.witness = site.scratch.witness
         self.own_port = ""  # the name of the port that `{{port}}` stands for, which is another for a helper

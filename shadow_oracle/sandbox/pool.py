@@ -26,6 +26,7 @@ _BOARD = struct.Struct("dq")  # what a worker shows its parent: a deadline, and 
 _NUMBER = struct.Struct("I")
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 _board: mmap.mmap | None = None
+_is_limited = False
 prepare_worker: Callable[[], object] | None = None  # runs in each new worker before its first task; see `confinement`
 
 
@@ -35,7 +36,9 @@ def usable_cores() -> int:
 
 def limit_time(seconds: float) -> None:
     """In a worker: raise `Overrun` after this long. Zero lifts the limit."""
-    if _board is not None:
+    global _is_limited
+    if _board is not None and (seconds or _is_limited):
+        _is_limited = bool(seconds)
         signal.setitimer(signal.ITIMER_REAL, seconds)
         struct.pack_into("d", _board, 0, time.monotonic() + seconds if seconds else 0)
 
@@ -210,6 +213,7 @@ class Pool(Generic[Result]):
                 _send(results, 0, RuntimeError(traceback.format_exc()))
             finally:
                 signal.signal(signal.SIGTERM, signal.SIG_IGN)
+                signal.setitimer(signal.ITIMER_REAL, 0)
                 limit_time(0)
                 for group in filter(None, process.live_groups):
                     process.signal_group(group, signal.SIGKILL)

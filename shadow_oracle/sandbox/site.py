@@ -6,6 +6,7 @@ A site serves one cell, or all the cells of one boot of a shared service.
 import os
 import stat
 import tempfile
+import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import Any
@@ -17,6 +18,7 @@ from shadow_oracle.model.settings import Settings
 from shadow_oracle.sandbox import process
 from shadow_oracle.sandbox.filetree import STAGED_AT
 from shadow_oracle.sandbox.interpreters import first_line_command
+from shadow_oracle.sandbox.stamps import Stamp, are_settled, stamp_of
 from shadow_oracle.sandbox.witness import Witness
 
 _PARTS = ("work", "home", "tmp")
@@ -69,6 +71,7 @@ class Scratch:
             if os.path.isabs(path) and os.path.exists(path):
                 self.generated_values[path] = self.generated_values[os.path.realpath(path)] = "bin"
         self._untouched: str | None = None
+        self.stamps_when_empty: list[Stamp] = []  # of the folders that were last listed and found empty
 
     def _launchers(self, binary: Binary, folder: str) -> tuple[str, str]:
         """The file to execute, and one path that stands for the whole command."""
@@ -126,8 +129,7 @@ def _under_name(program: str, name: str, top: str) -> str:
     return link
 
 
-def _is_as_made(folder: str) -> bool:
-    status = os.lstat(folder)
+def _is_as_made(status: os.stat_result) -> bool:
     return status.st_mode & ~stat.S_ISGID == stat.S_IFDIR | 0o755 and status.st_mtime == STAGED_AT[1]
 
 
@@ -174,9 +176,25 @@ class Site:
     def is_untouched(self) -> bool:
         """Whether its folders are as they were made. Any entry that came or went has moved a folder's time."""
         try:
-            return all(map(_is_as_made, (self.path, self.work, self.home, self.tmp)))
+            return all(_is_as_made(os.lstat(path)) for path in (self.path, self.work, self.home, self.tmp))
         except OSError:
             return False
+
+    def is_empty(self) -> bool:
+        """Untouched, and with nothing in them: staging a file, or unpacking an archive, sets a folder's time back."""
+        parts, now = (self.work, self.home, self.tmp), time.time_ns()
+        try:
+            statuses = list(map(os.lstat, (self.path, *parts)))
+            if not all(map(_is_as_made, statuses)):
+                return False
+            if (stamps := list(map(stamp_of, statuses[1:]))) == self.scratch.stamps_when_empty:
+                return True
+            if any(map(os.listdir, parts)):
+                return False
+        except OSError:
+            return False
+        self.scratch.stamps_when_empty = stamps if are_settled(stamps, now) else []
+        return True
 
     def close(self) -> None:
         try:
@@ -184,5 +202,4 @@ class Site:
                 self._cleanups.close()
         finally:
             process.end_strays()
-            is_empty = self.is_untouched() and not any(map(os.listdir, (self.work, self.home, self.tmp)))
-            self.scratch.give_back(self.path, is_empty)
+            self.scratch.give_back(self.path, self.is_empty())

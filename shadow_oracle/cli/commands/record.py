@@ -4,7 +4,6 @@ from shadow_oracle.builds.binaries import resolve_binary
 from shadow_oracle.cli import committing, console, options
 from shadow_oracle.config.nodes import shown_path
 from shadow_oracle.gate.record import RecordOptions, default_destination, masked_like, record
-from shadow_oracle.learn.sides import goldens
 from shadow_oracle.report.wording import plural, visible
 
 
@@ -29,6 +28,8 @@ def run(args: Namespace) -> int:
     binary = resolve_binary(product.settings, args.bin)
     binary = binary._replace(version=args.bin_version or binary.version)
     if args.as_candidate:
+        from shadow_oracle.learn.sides import goldens
+
         for golden in goldens(product):
             binary = masked_like(golden, binary)
     chosen = RecordOptions(

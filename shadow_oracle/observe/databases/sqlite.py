@@ -9,10 +9,10 @@ from functools import partial
 
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.observe.databases.snapshot import RowCount, Snapshot, Table
-from shadow_oracle.observe.file_watch import Stamp, settled_stamps
 from shadow_oracle.readers import rows, sqlite
 from shadow_oracle.readers.table import READERS
 from shadow_oracle.readers.unpacking import Unpacking
+from shadow_oracle.sandbox.stamps import Stamp, settled_stamps
 
 
 class SqliteFile:
