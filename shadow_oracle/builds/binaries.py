@@ -52,11 +52,24 @@ def _on_disk(settings: Settings, given: str) -> Binary:
         return _named(settings, given, typed_commands.spec_of(given))
     # A directory that happens to share a command's name, such as ./jq/, is not meant.
     if os.sep in given or os.path.isfile(given):
-        path = _executable(os.path.abspath(given))
+        try:
+            path = _executable(os.path.abspath(given))
+        except ShadowError as problem:
+            raise ShadowError(f"{problem}{_other_kind_of_side(settings, given)}") from None
     elif (path := which(given) or "") == "":
-        hint = suggest(given, named)
+        hint = _other_kind_of_side(settings, given) or suggest(given, named)
         raise ShadowError(f'"{given}" is not a name under `binaries`, a file here, or a command on PATH{hint}')
     return Binary(shown_path(path) if os.sep in given else given, (path,), file_sha256(path))
+
+
+def _other_kind_of_side(settings: Settings, given: str) -> str:
+    from shadow_oracle.builds import git
+
+    if re.fullmatch(r"[\w.-]+:\d+", given):
+        return f"; for a server that is running, write http://{given}"
+    if which("git") and git.commit_of(settings.root, "HEAD" if given == "." else given):
+        return f"; for {'the working tree' if given == '.' else 'that revision'}, write git:{given}"
+    return ""
 
 
 def _executable(path: str) -> str:

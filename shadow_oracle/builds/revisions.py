@@ -13,7 +13,7 @@ from functools import cache
 from typing import NamedTuple
 
 from shadow_oracle.builds import cache as kept
-from shadow_oracle.builds import git, proposals, sources
+from shadow_oracle.builds import git, imports, proposals, sources
 from shadow_oracle.builds.pins import cache_directory
 from shadow_oracle.builds.sources import Tree
 from shadow_oracle.builds.variables import host_triple, variables
@@ -70,6 +70,7 @@ def resolve(settings: Settings, given: str, program: str | None = None, variant:
         recipe = _proposed(settings, given, entry.facts, program)
         notes.append(f"oracle.yaml has no `build`, so {entry.facts['proposed_for']} was built by {_as_yaml(recipe)}.")
     command, env = _command(settings, given, recipe, src, out)
+    _check_imports(settings, given, command, env, src, entry.path)
     # A build for coverage, or one on another machine, is still the same code.
     written = exactjson.dumps([inside, recipe.run, list(recipe.command), dict(recipe.env)], sort=True)
     used = [*outside_files, *(word for word in command[1:] if os.path.isfile(word) and not is_below(word, entry.path))]
@@ -131,7 +132,8 @@ def _build(settings: Settings, given: str, tree: Tree, inside: str, folder: str,
     src, out = os.path.normpath(os.path.join(folder, "src", inside)), os.path.join(folder, "out")
     subject = git.subject_of(tree.repository, tree.commit) if tree.commit else ""
     title = f"{(tree.commit or 'no commit')[:10]} {'with uncommitted changes' if tree.is_edited else subject}"
-    announce(f"Building {given} ({title}){f' for {variant.name}' if variant else ''}")
+    side = f"git:{title}" if given == f"git:{tree.commit}" else f"{given} ({title})"
+    announce(f"Building {side}{f' for {variant.name}' if variant else ''}")
     sources.check_out(tree, os.path.join(folder, "src"))
     os.mkdir(out)
     if not os.path.isdir(src):
@@ -146,14 +148,7 @@ def _build(settings: Settings, given: str, tree: Tree, inside: str, folder: str,
     env = {**git.environment(), "PWD": src, **(variant.prepare(src, folder) if variant else {})}
     if line := proposal.run if proposal else settings.build and settings.build.run:
         which_recipe = f"the recipe proposed for {proposal.file}" if proposal else "`build.run`"
-        _run(
-            _filled(settings, ShellLine(line), src, out),
-            env,
-            src,
-            folder,
-            f"{given} ({title})",
-            f"{which_recipe}, {line},",
-        )
+        _run(_filled(settings, ShellLine(line), src, out), env, src, folder, side, f"{which_recipe}, {line},")
     if proposal:
         facts |= {"proposed_for": proposal.file, "run": line, "name": proposal.name}
         facts["programs"] = proposal.programs(src, out)
@@ -211,8 +206,24 @@ def _command(settings: Settings, given: str, recipe: BuildSpec, src: str, out: s
             f"build: `{shlex.join(recipe.command)}` would run the same code for every revision; "
             "use {{src}} or {{out}} in `command` or `env`",
         )
-    if (found := which(words[0])) is None:
+    # With the recipe's own PATH, or an installed copy of the product would stand in for every revision.
+    own_path = [
+        folder for folder in env.get("PATH", "").split(os.pathsep) if is_below(folder, src) or is_below(folder, out)
+    ]
+    if (found := which(words[0], os.pathsep.join(own_path)) or which(words[0])) is None:
         if os.sep in words[0]:
             raise BuildFailed(f"{recipe.command[0]} of {given} is not executable; name its interpreter in `command`")
         raise ShadowError(f'"{words[0]}", the `command` of `build`, is not on PATH; install it, or give its path')
     return (found, *words[1:]), env
+
+
+def _check_imports(
+    settings: Settings, given: str, command: tuple[str, ...], env: Mapping[str, str], src: str, build: str
+) -> None:
+    if mistaken := imports.taken_from_elsewhere(command, {**settings.env, **env}, src, build):
+        own, other = mistaken
+        parent = os.path.dirname(own).replace(src, "{{src}}", 1)
+        raise BuildFailed(
+            f"{given} would import {os.path.basename(own)} from {other}, and not from its own checkout; give `build` "
+            f'in oracle.yaml `env: {{PYTHONPATH: "{parent}"}}`'
+        )

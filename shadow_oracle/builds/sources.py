@@ -59,7 +59,10 @@ def _commit(top: str, name: str) -> str:
     start = re.split(r"[~^]", name)[0]
     remotes = git(top, "remote").split()
     remote = next((each for each in remotes if start.startswith(each + "/")), None)
-    if elsewhere := next((each for each in remotes if commit_of(top, f"{each}/{name}")), None):
+    if ".." in name:
+        one, other = name.split("..", 1)
+        fix = f"; a side is one commit, such as git:{one or 'HEAD'}, or git:{one}...{other} for where the two parted"
+    elif elsewhere := next((each for each in remotes if commit_of(top, f"{each}/{name}")), None):
         fix = f'; did you mean "git:{elsewhere}/{name}"?'
     elif not is_shallow(top):
         known = git(top, "for-each-ref", "--format=%(refname:short)").split()

@@ -128,7 +128,8 @@ class Source:
             return
         self.top, self.checkout = revision.src, os.path.join(revision.build, "src")
         self.files = list(changes.tracked_files(self.checkout))
-        if coverage.needs_own_build(self.files):
+        has_build_step = settings.build is None or settings.build.run
+        if has_build_step and coverage.needs_own_build(self.files):
             variant = revisions.Variant("coverage", coverage.prepare_build)
             built = revisions.resolve(settings, revision.given, revision.program, variant)
             if built.sha256 != candidate.sha256:
@@ -211,7 +212,7 @@ def _nothing_measured(report: Report, source: Source, meter: coverage.Meter, bro
     tools = [tool for tool in meter.tools if any(map(tool.is_its_language, files))]
     hints = [
         *([f"These cells broke: {listing(broken, 3)}"] if broken else []),
-        *(t.advice for t in tools or meter.tools),
+        *(t.advice for t in tools or (() if source.files else meter.tools)),
     ]
     return (
         f"--coverage measured no line of {source.measured.name}, whose verdict without it is {report.verdict}. "

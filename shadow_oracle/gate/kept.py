@@ -3,11 +3,15 @@
 An outcome is filed under all that is known to decide it: the cell's inputs, the variables that it inherits, the files
 that it names in the product root, and this tool's own code. It is a cache and no format: another version of the tool
 never opens it.
+
+Some things are in no key, such as the date. An outcome that has lain for a while is therefore trusted only as long as
+the candidate agrees with it. If not, it is forgotten, and the golden runs that cell again.
 """
 
 import os
 import pickle
 import re
+import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, suppress
 from functools import cache
@@ -23,18 +27,17 @@ from shadow_oracle.model.cell import Binary, Cell, Product
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.notices import announce
 from shadow_oracle.sandbox.context import inherited_environment
+from shadow_oracle.store.recording import Recording
 
 _SCRIPT_BYTES = 1 << 20
+_FRESH_SECONDS = 3600
 
 
 def run_or_reuse(
     product: Product, binary: Binary, cells: Sequence[Cell], jobs: int | None, then: Callable[[Cell, Outcome], Result]
 ) -> Generator[Result, None, None]:
     """`run_cells`, for a binary that is a revision."""
-    assert binary.revision is not None
-    os.makedirs(folder := os.path.join(binary.revision.build, "outcomes"), exist_ok=True)
-    keys = _Keys(product, binary)
-    paths = {cell.id: os.path.join(folder, key) for cell in cells if (key := keys.of(cell))}
+    paths = _paths(product, binary, cells)
     to_run = []
     for cell in cells:
         if cell.id in paths and (outcome := _load(paths[cell.id])):
@@ -53,6 +56,28 @@ def run_or_reuse(
 
     with closing(run_cells(product, binary, to_run, jobs, keep)) as results:
         yield from results if to_run else ()
+
+
+def differing(cells: Sequence[Cell], golden: Recording, candidate: Recording) -> list[Cell]:
+    return [cell for cell in cells if golden.rows[cell.id].checksum != candidate.rows[cell.id].checksum]
+
+
+def forget_old(product: Product, binary: Binary, cells: Sequence[Cell]) -> bool:
+    """Whether there was any such outcome of these cells."""
+    forgot = False
+    for path in _paths(product, binary, cells).values():
+        with suppress(FileNotFoundError):
+            if time.time() - os.stat(path).st_mtime > _FRESH_SECONDS:
+                os.unlink(path)
+                forgot = True
+    return forgot
+
+
+def _paths(product: Product, binary: Binary, cells: Sequence[Cell]) -> dict[str, str]:
+    assert binary.revision is not None
+    os.makedirs(folder := os.path.join(binary.revision.build, "outcomes"), exist_ok=True)
+    keys = _Keys(product, binary)
+    return {cell.id: os.path.join(folder, key) for cell in cells if (key := keys.of(cell))}
 
 
 def _load(path: str) -> Outcome | None:

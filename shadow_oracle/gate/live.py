@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from shadow_oracle.model.cell import Binary, Cell, Product
 from shadow_oracle.model.exactjson import Json
 
-_READING_METHODS = ("GET", "HEAD", "OPTIONS")
+READING_METHODS = ("GET", "HEAD", "OPTIONS")
 _UNKNOWN_EFFECT = ("run", "raw", "ws")
 
 
 def is_live(product: Product, binary: Binary, cell: Cell) -> bool:
     service = product.settings.services.get(cell.service or "")
-    return service is not None and service.url is not None
+    return service is not None and (service.url or binary.url) is not None
 
 
 def may_write(cell: Cell) -> bool:
@@ -24,6 +24,6 @@ def _has_write(block: Json) -> bool:
         return any(map(_has_write, block))
     if not isinstance(block, Mapping):
         return False
-    if not block.keys().isdisjoint(_UNKNOWN_EFFECT) or str(block.get("method", "GET")).upper() not in _READING_METHODS:
+    if not block.keys().isdisjoint(_UNKNOWN_EFFECT) or str(block.get("method", "GET")).upper() not in READING_METHODS:
         return True
     return any(_has_write(value) for key, value in block.items() if key not in ("expect", "headers", "json", "save"))

@@ -12,7 +12,7 @@ from shadow_oracle.builds.identity import are_one_binary
 from shadow_oracle.model import placeholders
 from shadow_oracle.model.cell import Binary, Cell, Product
 from shadow_oracle.model.errors import ShadowError
-from shadow_oracle.model.settings import Ready, ServiceSpec, Settings
+from shadow_oracle.model.settings import IMPLIED_SERVICE, Ready, ServiceSpec, Settings
 
 
 def _service_at_url(settings: Settings) -> str:
@@ -38,11 +38,19 @@ def why_not_at_url(settings: Settings, cell: Cell) -> str | None:
     return None
 
 
+def settings_at_url(settings: Settings, url: str) -> tuple[str, Settings]:
+    """The service that the URL stands for, and the settings with that service at the URL."""
+    name = _service_at_url(settings)
+    written = settings.services.get(name, IMPLIED_SERVICE)
+    service = written._replace(url=url, shared=written.shared or True, ready=_ready(written), helpers=(), files=())
+    return name, settings._replace(services={**settings.services, name: service})
+
+
 def at_url(product: Product, cells: Sequence[Cell], url: str) -> tuple[Product, list[Cell]]:
     """The product and the cells as if `oracle.yaml` had the service at that address."""
-    settings, name = product.settings, _service_at_url(product.settings)
-    written = settings.services[name]
-    service = written._replace(url=url, shared=written.shared or True, ready=_ready(written), helpers=(), files=())
+    settings = product.settings
+    name, moved = settings_at_url(settings, url)
+    written, service = settings.services[name], moved.services[name]
 
     def on_one_boot(cell: Cell) -> Cell:
         return cell._replace(shares_boot=True, info=cell.info._replace(unit=name if service.shared is True else ""))
@@ -50,8 +58,7 @@ def at_url(product: Product, cells: Sequence[Cell], url: str) -> tuple[Product, 
     chosen = [on_one_boot(cell) for cell in cells]
     # Cells that were written to follow one another still do under a filter. The others need no cell before them.
     corpus = [cell for cell in product.cells if not why_not_at_url(settings, cell)] if written.shared else chosen
-    settings = settings._replace(services={**settings.services, name: service})
-    return product._replace(settings=settings, cells=tuple(corpus)), chosen
+    return product._replace(settings=moved, cells=tuple(corpus)), chosen
 
 
 def _ready(service: ServiceSpec) -> Ready:
@@ -60,7 +67,10 @@ def _ready(service: ServiceSpec) -> Ready:
 
 def check_two_servers(product: Product, cells: Sequence[Cell], golden: Binary, candidate: Binary) -> Iterator[str]:
     """Refuses a server that would be compared with itself, and warns of one that may be."""
-    for name in sorted({cell.service for cell in cells if cell.service is not None}):
+    names = {cell.service for cell in cells if cell.service is not None}
+    if golden.url and candidate.url:  # a search may start from no cell at all
+        names = {_service_at_url(product.settings)}
+    for name in sorted(names):
         first, second = (_address(product.settings, name, side) for side in (golden, candidate))
         if first is None or second is None or (golden.url is None and are_one_binary(golden, candidate)):
             continue
@@ -88,5 +98,4 @@ def _address(settings: Settings, name: str, side: Binary) -> str | None:
         value = side.env.get(placeholder.removeprefix("env."))
         return placeholders.fill_text(value, variable) if value else variable(placeholder)
 
-    url = settings.services[name].url
-    return side.url or (url and placeholders.fill_text(url, own))
+    return side.url or ((url := settings.services[name].url) and placeholders.fill_text(url, own))

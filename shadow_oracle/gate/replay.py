@@ -93,6 +93,11 @@ def replay(
         new = masked_like(old if isinstance(old, Recording) else None, new)
     golden_recording = None if old is None else recording(old, "golden", cells)
     candidate_recording = recording(new, "candidate", for_candidate)
+    if isinstance(old, Binary) and old.revision is not None and golden_recording is not None:
+        from shadow_oracle.gate import kept
+
+        if kept.forget_old(product, old, kept.differing(cells, golden_recording, candidate_recording)):
+            golden_recording = recording(old, "golden", cells)
     inputs = shown_inputs(product, candidate_recording.meta)
     costs = {}
     if options.cost and golden_recording is not None:

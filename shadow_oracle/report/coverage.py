@@ -17,7 +17,7 @@ def sentences(coverage: Coverage) -> Iterator[str]:
     total, unreached = sum(map(len, coverage.changed.values())), coverage.unreached
     if total:
         ran = total - sum(map(len, unreached.values()))
-        yield f"{ran} of {total} changed {'line' if total == 1 else 'lines'} ran."
+        yield f"{ran} of {total} changed lines ran."
     elif not coverage.unmeasured:
         yield "No line that a cell could run was added or changed."
     for path in list(unreached)[:_MOST_FILES]:

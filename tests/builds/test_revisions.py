@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -165,3 +166,46 @@ def test_the_proposal_goes_by_the_file_that_describes_the_program(project, files
     for name, content in files.items():
         project.write(name, content)
     assert proposals.propose(str(project.path)).file == chosen
+
+
+def test_an_old_outcome_of_the_golden_is_run_again_before_it_fails_a_cell(repo):
+    today = repo.path.parent / "today"
+    repo.commit("one", tool_sh=f"cat '{today}'")
+    repo.write("tool.sh", f"cat '{today}' # edited")
+    today.write_text("Monday")
+    repo.replay("git:main", "git:.").exits(0)
+    [outcome] = repo.cache.glob("builds/*/outcomes/*")
+    os.utime(outcome, (0, 0))
+    repo.replay("git:main", "git:.").exits(0, "Reusing 1")
+    assert outcome.stat().st_mtime == 0
+    today.write_text("Tuesday")
+    repo.replay("git:main", "git:.").exits(0)
+
+
+def test_an_installed_copy_of_a_python_package_does_not_stand_in_for_a_revision(repo):
+    repo.commit("one", cli_py="import calc")
+    repo.write("src/calc/__init__.py", "print(1)")
+    repo.commit("two")
+    repo.write("src/calc/__init__.py", "print(2)")
+    command = [sys.executable, "{{src}}/cli.py"]
+    repo.write("oracle/oracle.yaml", {"build": {"command": command, "env": {"PYTHONPATH": "{{root}}/src"}}})
+    repo.replay("git:main", "git:.").exits(3, "would import calc from", 'PYTHONPATH: "{{src}}/src"')
+    repo.write("oracle/oracle.yaml", {"build": {"command": command, "env": {"PYTHONPATH": "{{src}}/src"}}})
+    repo.replay("git:main", "git:.").exits(2)
+
+
+def test_a_command_is_looked_for_on_the_recipes_own_path(repo):
+    build = {"run": "chmod +x bin/true", "command": ["true"], "env": {"PATH": "{{src}}/bin:/usr/bin:/bin"}}
+    repo.write("oracle/oracle.yaml", {"build": build})
+    repo.commit("one", bin__true="#!/bin/sh\necho 1")
+    repo.write("bin/true", "#!/bin/sh\necho 2")
+    repo.replay("git:main", "git:.").exits(2)
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [(".", "git:."), ("fix/one", "git:fix/one"), ("git:main..", "git:main..."), ("host:80", "http://host:80")],
+)
+def test_a_side_that_is_nearly_a_revision_or_a_url_gets_its_spelling(repo, typed, meant):
+    repo.git("branch", "fix/one", repo.commit("one", tool_sh="echo 1"))
+    repo.replay("true", typed).exits(3, meant)

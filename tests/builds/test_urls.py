@@ -1,4 +1,5 @@
 import json
+import sys
 import threading
 from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -26,9 +27,13 @@ HTTPServer(("127.0.0.1", int(sys.argv[1])), Handler).serve_forever()
 def serve():
     """Starts a server that links to itself, and counts its requests. Gives its port."""
 
-    def start(step=1):
+    def start(step=1, writes=None):
         class Handler(BaseHTTPRequestHandler):
             count = 0
+
+            def do_POST(self):
+                writes.append(self.path)
+                self.do_GET()
 
             def do_GET(self):
                 Handler.count += step
@@ -92,3 +97,20 @@ def test_a_password_in_a_url_is_refused_and_not_shown(project):
 def test_only_its_own_address_is_masked(text, masked):
     draws = addresses.spellings("https://shop.test/v2", usually_tls=False)
     assert normalize(Capture(body=text, draws=draws), harness_rules()).body == (masked or text)
+
+
+def test_a_search_from_no_cell_refuses_one_server_too(project, serve):
+    port = serve()
+    sides = ("--golden", f"http://127.0.0.1:{port}", "--candidate", f"http://localhost:{port}")
+    project.shadow("explore", *sides, "--runs", 5, "--allow-network").exits(3, "compared with itself")
+
+
+def test_harvesting_and_learning_repeat_no_write_at_a_url(project, serve):
+    writes = []
+    golden = f"http://127.0.0.1:{serve(0, writes)}"
+    suite = "import sys, urllib.request as u; u.urlopen(sys.argv[1] + '/a'); u.urlopen(sys.argv[1] + '/b', b'')"
+    project.shadow("harvest", "--bin", golden, "--", sys.executable, "-c", suite, "{{url}}").exits(0, "it may write")
+    project.replay(golden, f"http://127.0.0.1:{serve()}").exits(2, "GET /a")
+    project.cells({"id": "post", "http": {"method": "POST", "path": "/c"}})
+    project.shadow("learn", "--bin", golden, "--cell", "post")
+    assert writes == ["/b"]

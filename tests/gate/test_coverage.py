@@ -61,7 +61,7 @@ def test_a_server_is_measured_and_unreached_lines_can_be_refused(repo):
     repo.cells({"id": "get", "http": {"path": "/"}})
     repo.commit("two", server_py=SERVER)
     repo.commit("three", server_py=SERVER.replace("200", "100 + 100"), tools__release_py="print(1)")
-    repo.replay("git:HEAD~", "git:HEAD", "--refuse-unreached").exits(0, "1 of 1 changed line ran")
+    repo.replay("git:HEAD~", "git:HEAD", "--refuse-unreached").exits(0, "1 of 1 changed lines ran")
     repo.write("server.py", SERVER.replace("201", "500"))
     repo.replay("git:HEAD~", "git:.", "--refuse-unreached").exits(1, "No cell ran server.py: 8")
 

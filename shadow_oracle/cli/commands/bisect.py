@@ -1,6 +1,6 @@
 import os
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from shadow_oracle.cli import console, options, verdicts
 from shadow_oracle.disk import replace_file
@@ -13,6 +13,7 @@ from shadow_oracle.report.terminal import difference_line
 from shadow_oracle.report.wording import plural, visible
 
 _CELLS_SHOWN = 3
+_SUBJECT_SHOWN = 100  # characters
 _DIFFERENCES_SHOWN = 2
 
 
@@ -38,25 +39,37 @@ def run(args: Namespace) -> int:
 
 
 def _lines(found: Bisection) -> Iterator[str]:
-    by_commits: dict[tuple[str, ...], list[tuple[str, Change, bool]]] = {}
-    for blame in found.blames:
-        for index, change in enumerate(blame.changes):
-            by_commits.setdefault(change.commits, []).append((blame.cell, change, index > 0))
     yield "By commit:"
-    for commits, cells in sorted(by_commits.items(), key=lambda item: -len(item[1])):
-        for index, commit in enumerate(commits):
-            title = "The uncommitted changes" if commit == UNCOMMITTED else f"{commit[:12]} {found.subjects[commit]}"
-            is_last = index == len(commits) - 1
-            yield visible(f"{title}  ({plural(len(cells), 'cell')})" if is_last else f"{title}  (cannot be tried), or")
-        if cells[0][1].is_missing:
-            yield "    The golden has this commit, and the candidate lacks it. Their merge base is the fairer golden."
-        for cell, change, is_later in cells[:_CELLS_SHOWN]:
-            yield visible(f"    {cell}{', which an earlier commit had changed already' if is_later else ''}")
-            yield from (f"    {difference_line(each)}" for each in as_shown(change.differences)[:_DIFFERENCES_SHOWN])
-        if len(cells) > _CELLS_SHOWN:
-            yield visible(f"    Also: {listing((cell for cell, _, _ in cells[_CELLS_SHOWN:]), 4)}")
+    yield from _by_commit(found, [(blame.cell, change) for blame in found.blames for change in blame.changes[:1]])
+    if later := [(blame.cell, change) for blame in found.blames for change in blame.changes[1:]]:
+        yield "Later commits that changed those cells again:"
+        yield from _by_commit(found, later)
     for blame in found.blames:
         if not blame.changes:
             yield visible(f"No commit is named for {blame.cell}: {blame.why_none}.")
     skipped = f", and stepped around {len(found.skipped)} (bisect.json says why)" if found.skipped else ""
     yield f"Tried {found.tried} of {plural(found.commits, 'commit')}{skipped}."
+
+
+def _by_commit(found: Bisection, changes: Sequence[tuple[str, Change]]) -> Iterator[str]:
+    by_commits: dict[tuple[str, ...], list[tuple[str, Change]]] = {}
+    for cell, change in changes:
+        by_commits.setdefault(change.commits, []).append((cell, change))
+    for commits, cells in sorted(by_commits.items(), key=lambda item: -len(item[1])):
+        yield from (f"{_title(found, commit)}  (cannot be tried), or" for commit in commits[:-1])
+        yield f"{_title(found, commits[-1])}  ({plural(len(cells), 'cell')})"
+        if cells[0][1].is_missing:
+            yield "    The golden has this commit, and the candidate lacks it. Their merge base is the fairer golden."
+        for cell, change in cells[:_CELLS_SHOWN]:
+            yield visible(f"    {cell}")
+            yield from (f"    {difference_line(each)}" for each in as_shown(change.differences)[:_DIFFERENCES_SHOWN])
+        if len(cells) > _CELLS_SHOWN:
+            yield visible(f"    Also: {listing((cell for cell, _ in cells[_CELLS_SHOWN:]), 4)}")
+
+
+def _title(found: Bisection, commit: str) -> str:
+    if commit == UNCOMMITTED:
+        return "The uncommitted changes"
+    subject = found.subjects[commit]
+    cut = "…" if len(subject) > _SUBJECT_SHOWN else ""
+    return visible(f"{commit[:12]} {subject[:_SUBJECT_SHOWN]}{cut}")

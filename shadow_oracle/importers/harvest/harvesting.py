@@ -14,6 +14,7 @@ from shadow_oracle.config.editing import append_items, yaml_text
 from shadow_oracle.config.product import load_product
 from shadow_oracle.config.schema import AnyJson
 from shadow_oracle.disk import locked, replace_file
+from shadow_oracle.gate import remote
 from shadow_oracle.importers import starter
 from shadow_oracle.importers.drafts import Drafter
 from shadow_oracle.importers.harvest import calls
@@ -65,6 +66,9 @@ def harvest(
     resolved = resolve_binary(product.settings, binary)
     path = locate.find(os.path.join(data, "cells"), "harvested") or os.path.join(data, "cells", "harvested.yaml")
     product = product if os.path.exists(path) else _reading_contents(product)
+    if resolved.url is not None:
+        service, at_url = remote.settings_at_url(product.settings, resolved.url)
+        product, options = product._replace(settings=at_url), options._replace(service=options.service or service)
     redactor, fixtures = Redactor(product.settings.secrets, os.environ), HarvestedFixtures(data)
     scratch = os.path.realpath(tempfile.mkdtemp(prefix="harvest", dir=_short_temporary_folder()))
     job = Job(product, resolved, command, options, Drafter(redactor, fixtures), scratch)

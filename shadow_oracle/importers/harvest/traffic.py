@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from shadow_oracle.config import nodes
 from shadow_oracle.config.cells import CellReader
+from shadow_oracle.gate import live
 from shadow_oracle.gate.cellrun import Runner
 from shadow_oracle.importers.adding import SERVICE_EXAMPLE
 from shadow_oracle.importers.drafts import Draft, Drafter, hidden
@@ -44,9 +45,13 @@ class _Recording(NamedTuple):
 def gather(job: Job) -> Gathered:
     recording = _record(job)
     requests, left_out = [], []
+    is_live = job.product.settings.services[job.options.service or ""].url is not None
     for exchange in recording.exchanges:
         try:
-            requests.append(_portable(exchange.request(), recording, job))
+            request = _portable(exchange.request(), recording, job)
+            if is_live and request.method.upper() not in live.READING_METHODS:
+                raise Unusable("it may write, and checking it would repeat that on a server that is already running")
+            requests.append(request)
         except (Unusable, ShadowError) as problem:
             left_out.append(LeftOut(exchange.title, str(problem)))
     if not recording.exchanges:
