@@ -29,6 +29,7 @@ from shadow_oracle.model.readings import (
 
 _TIME_SLACK = 10  # seconds
 _ABOUT_TODAY = 2 * 86400
+_IN_HOURS, _MINUTES = 19 * 3600, 300  # below the first, a distance is known to the minute
 _TIME_SHARE = 0.15  # of the distance itself: "in a month" is 28 to 31 days
 # A busy machine may hold up one step of a cell for this many seconds, while the cell as a whole takes no longer.
 _HICCUP = 0.25
@@ -66,16 +67,23 @@ def is_near(golden: Reading, candidate: Reading) -> bool:
     sides = golden.values, candidate.values
     today = [[value for value in side if abs(quantity(value) or 0) <= _ABOUT_TODAY] for side in sides]
     olds, news = today if all(today) else sides
-    # A date that never moved may be a constant, so it is allowed only its own distance.
-    share = _TIME_SHARE if golden.text is None else 0
     for old in olds:
         for new in news:
             first, second = quantity(old), quantity(new)
             if first is None or second is None:
                 return old == new == OWN_NAME
-            if abs(first - second) <= slack + share * max(abs(first), abs(second)):
+            # A date that never moved may be a constant, so it is allowed only its own distance.
+            if abs(first - second) <= slack or (golden.text is None and _are_about_as_far(first, second, slack)):
                 return True
     return False
+
+
+def _are_about_as_far(first: float, second: float, slack: float) -> bool:
+    apart, far = abs(first - second), max(abs(first), abs(second))
+    if far >= _IN_HOURS:
+        return apart <= slack + _TIME_SHARE * far
+    # Hours may be the offset of a zone that the time does not name, and which has summer time.
+    return apart <= slack + min(_TIME_SHARE * far, _MINUTES) or (far >= 3 * 3600 and abs(apart - 3600) <= slack)
 
 
 def _amounts_are_near(golden: Reading, candidate: Reading) -> bool:

@@ -43,7 +43,7 @@ def _duration(values: Values) -> str:
     """Formats that scale their unit get every unit. The others keep theirs, until a slow run takes minutes."""
     gap, units, amounts = _units(values)
     fractional = any("." in amount for amount in amounts)
-    minutes = rf"(?:\d+{gap}[hm] ?)*"
+    minutes = rf"(?:\d+{gap}(?:h|min|m) ?)*"
     if units == {"s"} and (not fractional or any(amount.startswith("0.") for amount in amounts)):
         return rf"(?:{minutes}{_number(amounts)}{gap}s{_AS_CLOCK_TOO}|{_IN_MINUTES})"
     if len(units) == 1 and not fractional:

@@ -27,6 +27,7 @@ _FLOOR = (
 _FLOOR_SIGN = re.compile(rf"(?<![\d.]){_FLOOR}\b|(?i:took|elapsed)\w*\W{{0,4}}0|0:00")
 _ZERO_FACE = r"0?0:00(?::00)?"
 _DATE_SIGN = re.compile(r"\d[:年/._-]\d|20\d{6}|\d(?:[-/ ]|st |nd |rd |th )[A-Za-z]{3}|[A-Za-z]{3}[.,]? {1,2}\d")
+_WESTERN_OFFSET = r"[\d ]-(?:0\d|1[0-2])[03]0$"
 _MIDNIGHT = re.compile(r"[T ](?:00:00:00|23:59:59)")
 _COARSE = 0.01  # seconds; a real timing with finer digits than this does not read the same in every run
 _STEPS_PER_CHARACTER = 8
@@ -206,6 +207,8 @@ def _each(regex: re.Pattern[str], lines: Sequence[str], at: Positions) -> tuple[
 def _without_steady_end(kind: TokenType, values: tuple[str, ...]) -> tuple[str, ...]:
     """A token's regex may run on into the next field: a column after a time, or a suffix after a random name."""
     if kind.form not in ("clock", "random") or len({value[-1] for value in values}) > 1:
+        return values
+    if kind.form == "clock" and re.search(_WESTERN_OFFSET, values[0]):
         return values
     ends = re.finditer(
         r"[,_-](?=\d{3,}$)" if kind.form == "clock" else r"[-_/+=.](?=\W*\w)(?=.{1,100}$)|[-_/+.]$", values[0]

@@ -11,7 +11,6 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 
 from shadow_oracle.learn.discretion import guarded
 from shadow_oracle.learn.evidence import Learned, named
-from shadow_oracle.learn.order import pairing
 from shadow_oracle.learn.tokens import any_of, literal
 from shadow_oracle.model import exactjson
 from shadow_oracle.model.exactjson import Json
@@ -23,8 +22,8 @@ from shadow_oracle.normalize import inline, jwt
 Texts = Sequence[Sequence[str]]  # each run's, of one class
 Finder = Callable[[str, Texts], Iterator[Learned]]
 
-_SHUFFLED = "The order differs between runs of one binary."
-_MOST_CHOICES = 200  # in one regex
+SHUFFLED = "The order differs between runs of one binary."
+MOST_CHOICES = 200  # in one regex
 _OVERWRITTEN = r"\r(?=\r*[^\r\n])"
 # Other ways to draw over what was printed: a sign and a backspace, and a move to the line's first column.
 _BACKSPACED = r"[^\w\x08\n]?\x08"
@@ -59,14 +58,14 @@ def _texts(value: Json) -> Iterator[str]:
             yield from _texts(item)
 
 
-def _vary(values: Sequence[object]) -> bool:
+def vary(values: Sequence[object]) -> bool:
     return any(value != values[0] for value in values[1:])
 
 
 def signed_tokens(name: str, runs: Texts) -> Iterator[Learned]:
     for form, regex in jwt.FORMS.items():
         tokens = [[token for text in run if "eyJ" in text for token in compiled(regex).findall(text)] for run in runs]
-        if _vary([sorted(filter(jwt.opened, run)) for run in tokens]):
+        if vary([sorted(filter(jwt.opened, run)) for run in tokens]):
             why = "A token differs between runs of one binary. Opened, all of it that does not move is compared."
             yield Learned(named(form, "", Selector((name,)), "decode", form), why)
 
@@ -76,7 +75,7 @@ def redraws(name: str, runs: Texts) -> Iterator[Learned]:
     if any(is_binary(text) for text in runs[0]):
         return
     why = "A line is redrawn as time passes. Its last state is compared."
-    if _vary([sum(text.count("\b") for text in run) for run in runs]):
+    if vary([sum(text.count("\b") for text in run) for run in runs]):
         yield Learned(named("redraws", "", Selector((name,), _BACKSPACED), "drop"), why)
     for sign, start, end in (
         ("\r", r"(?<![^\r\n])", _OVERWRITTEN),
@@ -86,14 +85,14 @@ def redraws(name: str, runs: Texts) -> Iterator[Learned]:
         frames = [[each for text in run if sign in text for each in frame.findall(text)] for run in runs]
         # Lines that merely end in a carriage return are data, and come equally often in each run.
         is_progress = all(_PROGRESS.search(each[:-1]) for each in frames[0] if each.strip())
-        if _vary(frames) and (is_progress or _vary(list(map(len, frames)))):
+        if vary(frames) and (is_progress or vary(list(map(len, frames)))):
             words = {word for run in frames for each in run for word in re.findall("[A-Za-z]{4,}", each)}
             known = "|".join(["[A-Za-z]{1,3}", *sorted(map(guarded, words))])
             content = rf"(?:[^A-Za-z\r\n]|(?:{known})(?![A-Za-z]))" if len(words) <= 20 else r"[^\r\n]"
             yield Learned(named("redraws", "", Selector((name,), f"{start}{content}*?{end}"), "drop"), why)
 
 
-def _shuffled(runs: Sequence[Sequence[tuple[Hashable, tuple[str, ...]]]]) -> set[tuple[Hashable, tuple[str, ...]]]:
+def shuffled(runs: Sequence[Sequence[tuple[Hashable, tuple[str, ...]]]]) -> set[tuple[Hashable, tuple[str, ...]]]:
     """Of each run's lists, each under a name: those that every run has, and not always in the same order."""
     orders: dict[tuple[Hashable, tuple[str, ...]], list[Counter[tuple[str, ...]]]] = {}
     for number, run in enumerate(runs):
@@ -103,11 +102,11 @@ def _shuffled(runs: Sequence[Sequence[tuple[Hashable, tuple[str, ...]]]]) -> set
                 if key not in orders:
                     orders[key] = [Counter() for _ in runs]
                 orders[key][number][members] += 1
-    return {key for key, seen in orders.items() if all(seen) and _vary(seen) and len(key[1]) <= _MOST_CHOICES}
+    return {key for key, seen in orders.items() if all(seen) and vary(seen) and len(key[1]) <= MOST_CHOICES}
 
 
 def _by_separator(kind: str, name: str, match: str, separator: str) -> Learned:
-    return Learned(named(kind, "", Selector((name,), match), "sort", {"separator": separator}), _SHUFFLED)
+    return Learned(named(kind, "", Selector((name,), match), "sort", {"separator": separator}), SHUFFLED)
 
 
 def parameters(name: str, runs: Texts) -> Iterator[Learned]:
@@ -120,7 +119,7 @@ def parameters(name: str, runs: Texts) -> Iterator[Learned]:
             [("", tuple(pair.partition("=")[0] for pair in inline.parts(each, separator))) for each in run]
             for run in lists
         ]
-        for _, names in sorted(_shuffled(orders)):
+        for _, names in sorted(shuffled(orders)):
             pair = f"{any_of(set(map(guarded, names)))}={value}"
             match = f"{_NOT_IN_NAME}{pair}(?:{separator}{pair}){{{len(names) - 1}}}"
             yield _by_separator("parameters", name, match, separator)
@@ -134,7 +133,7 @@ def listed_words(name: str, runs: Texts) -> Iterator[Learned]:
         lists = [
             [tuple(inline.parts(found, separator)) for text in run for found in regex.findall(text)] for run in runs
         ]
-        for _, words in sorted(_shuffled([[("", each) for each in run] for run in lists])):
+        for _, words in sorted(shuffled([[("", each) for each in run] for run in lists])):
             moving = _moving([each for run in lists for each in run if tuple(sorted(each)) == words])
             word = any_of(set(map(guarded, moving)))
             match = rf"(?<![\w./@+-]){word}(?:{joint}{word}){{{len(moving) - 1}}}(?![\w./@+-])"
@@ -143,49 +142,5 @@ def listed_words(name: str, runs: Texts) -> Iterator[Learned]:
 
 def _moving(orders: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
     """Without the words at either end that kept their places, such as those of a sentence around the list."""
-    places = [at for at, words in enumerate(zip(*orders, strict=True)) if _vary(words)]
+    places = [at for at, words in enumerate(zip(*orders, strict=True)) if vary(words)]
     return orders[0][places[0] : places[-1] + 1]
-
-
-def markup(name: str, runs: Texts) -> Iterator[Learned]:
-    documents = [[text for text in run if "</" in text or "/>" in text] for run in runs]
-    if not documents[0] or _vary(list(map(len, documents))):
-        return
-    orders = [[tag for text in run for tag in _attribute_names(text)] for run in documents]
-    if elements := {literal(str(element)) for element, _ in _shuffled(orders)}:
-        yield Learned(named("attributes", "", Selector((name,)), "sort", {"attributes": any_of(elements)}), _SHUFFLED)
-    moved: dict[str, set[str]] = {}
-    for texts in zip(*documents, strict=True):
-        if _vary(texts):
-            try:
-                _note_moved_children(texts, [inline.Element("", 0, 0, inline.elements(text)) for text in texts], moved)
-            except RecursionError:
-                return
-    for parent, children in sorted(moved.items()):
-        selector = Selector((name,), rf"\A<{any_of(set(map(literal, children)))}[\s/>]")
-        yield Learned(named("children", parent, selector, "sort", {"children": literal(parent)}), _SHUFFLED)
-
-
-def _attribute_names(text: str) -> Iterator[tuple[Hashable, tuple[str, ...]]]:
-    for element, spans in inline.attribute_lists(text):
-        yield element, tuple(text[start:end].partition("=")[0] for start, end in spans)
-
-
-def _note_moved_children(texts: Sequence[str], same: Sequence[inline.Element], moved: dict[str, set[str]]) -> None:
-    """`same` is one element as each run has it. `moved` gets its name, and those of its children that move."""
-    children = [element.children for element in same]
-    if not children[0] or _vary(list(map(len, children))):
-        return
-    keys = [[_order_free(text, child) for child in run] for text, run in zip(texts, children, strict=True)]
-    orders = pairing(keys) or [list(range(len(children[0])))] * len(same)
-    for at, child in enumerate(children[0]):
-        if same[0].name and any(order[at] != at for order in orders):
-            moved.setdefault(same[0].name, set()).add(child.name)
-        _note_moved_children(texts, [run[order[at]] for run, order in zip(children, orders, strict=True)], moved)
-
-
-def _order_free(text: str, element: inline.Element) -> str:
-    edges = [element.start, *(edge for child in element.children for edge in (child.start, child.end)), element.end]
-    own = "".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
-    inside = sorted(_order_free(text, child) for child in element.children)
-    return " ".join([inline.with_attributes(own, compiled(".*"), sorted), *inside])

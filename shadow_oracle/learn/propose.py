@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from itertools import chain
 
-from shadow_oracle.learn import contents, preparing
+from shadow_oracle.learn import contents, markup, preparing
 from shadow_oracle.learn.anchors import Context, covered
 from shadow_oracle.learn.evidence import Evidence, Learned, Noise, by_class, disagreement, in_order, named, type_name
 from shadow_oracle.learn.forms import FORMS, pattern_of
@@ -190,7 +190,7 @@ def _prepared_noises(evidence: Evidence) -> Iterator[Noise | Refusal]:
         found = preparing.preparations(by_class(evidence.under(())), [finder])
         evidence = evidence._replace(prepared=[*evidence.prepared, *found])
     runs = by_class(evidence.under(()))
-    sorts = preparing.preparations(runs, [preparing.parameters, preparing.markup])
+    sorts = preparing.preparations(runs, [preparing.parameters, markup.sorts])
     yield _noise(evidence, sorts)
     if sorts:
         yield _noise(evidence, [])

@@ -34,6 +34,7 @@ _ONLY_FORESEEN = ("host", "user", "year")
 _LIVE_SLACK = 120  # seconds by which the clock of a server elsewhere may be off
 _ONE_SECOND = 1.2  # with some room for when in its run a program reads the clock
 _WIDE_ID = 1e9  # from here up, an id is drawn or made from the time, and keeps most of its digits
+_BOUNDED, _ENOUGH_RUNS = 4, 16  # a spread that is no accident in that many runs
 _UNLIKELY = 0.003  # the chance of a zero that no run showed
 _UNIT_WORDS = {"ns": "ns|nanos?", "us": "us|[µμ]s|usecs?|micros?", "ms": "ms|msecs?|millis?", "s": "s|secs?|seconds?"}
 
@@ -188,6 +189,11 @@ def _of_amounts(noise: Noise, context: Context, clocks: Sequence[Clock | None]) 
     floor = _timed_floor([size * scale for size in sizes], seconds) if is_timed else _floor(context, amounts, step)
     ordered = sorted(sizes)
     spread, tail = ordered[-1] / (ordered[0] or step), ordered[-1] / (ordered[len(ordered) // 2] or step)
+    if unit != RATE and floor and spread <= _BOUNDED and len(sizes) >= _ENOUGH_RUNS and min(sizes) > 20 * step:
+        # So many runs would have come near zero if the value could, and without a floor a fall shows too.
+        is_one_sided = len({amount.value < 0 for amount in amounts}) == 1
+        if is_one_sided and not context.text_after.startswith("%"):
+            return _of(zero=never_zero, magnitude=True)._replace(within=20.0, unit=unit)
     if unit == RATE:
         within, floor = (30.0 if spread < 1.5 else 10_000.0), None
     elif climbs or (tail > 5 and not is_timed):
@@ -200,7 +206,8 @@ def _of_amounts(noise: Noise, context: Context, clocks: Sequence[Clock | None]) 
 
 def _floor(context: Context, amounts: Sequence[Amount], step: float) -> float | None:
     sizes = [abs(amount.value) for amount in amounts]
-    if context.text_after.startswith("%"):
+    is_busy = cue("busy").search(context.text_before + context.text_after[:12]) is not None
+    if context.text_after.startswith("%") and (is_busy or min(sizes) < max(sizes) / 1.25):
         return _rounded_up(max(100, *sizes))
     changes_sign = len({amount.value < 0 for amount in amounts}) > 1
     is_wide = min(sizes) < max(sizes) / 2.5 or min(sizes) <= 5 * step

@@ -31,7 +31,7 @@ types:
   - name: timestamp
     form: clock
     mask: <TS>
-    find: '(?:{weekday},? {1,2})?(?:(?:{month} {1,2}{day}|{day} {month}) {1,2}{time} {year}(?!\d){zone}?|(?:{date}|{short-date})(?:T|,? {1,2}|[_:-]| at | - ){time}|{date}(?:[T_.-]?| at ){file-time}|(?:{date} )?{hour}[-._]{sixty}[-._]{sixty}(?![-._]\d)|{packed-date}[T_-]?{hour}{sixty}|{time}(?:,? (?:{weekday},? )?{date})?|{date}(?:,? {weekday}\b)?|{month},? {year}|{year}-(?:0[1-9]|1[0-2])(?![-.]\d))(?!\d)'
+    find: '(?:{weekday},? {1,2})?(?:(?:{month} {1,2}{day}|{day} {month}) {1,2}{time} {year}(?!\d){zone}?|(?:{date}|{short-date})(?:T|,? {1,2}|[_:-]| at | - ){time}|{date}(?:[T_.-]?| at ){file-time}|(?:{date} )?{hour}[-._]{sixty}[-._]{sixty}(?![-._]\d)|{packed-date}[T_-]?{hour}{sixty}|{time}(?:,? (?:{weekday},? )?{date})?|{date}(?:,? {weekday}\b)?|{month},? {year}|{year}[-/](?:0[1-9]|1[0-2])(?![-./]\d))(?!\d)'
   - {name: epoch, form: epoch, mask: <EPOCH>, find: '[12]\d{9}(?:\d{3}){0,3}(?:\.\d+)?(?!\d)'}
   - {name: epoch, form: float-epoch, mask: <EPOCH>, find: '[12]\.\d+[eE]\+0?9(?!\d)'}
   - {name: address, form: address, intern: ADDRESS, find: '0[xX][0-9a-fA-F]+{word-end}'}
@@ -72,6 +72,8 @@ cues:
   per-second: ' ?[A-Za-z]*(?: ?/ ?s(?:ec(?:ond)?)?\b| ?per sec|bps\b)'
   # An amount of the product's own.
   quantity: '(?i)(?:rows|count|total|size|bytes|[km]b|rss|mem|items|written|balance|amount|score)\w*\W{0,4}\Z'
+  # A percentage that depends on how busy the machine is.
+  busy: '(?i)cpu|mem|load|idle|util|usage|used|\bsys|\buser|\bgc\b'
   # A number that may be how often something was done.
   count: '(?i)(?:count|counter|total|hits|requests|visits|orders|runs|calls)\w*\W{0,4}\Z'
   # An amount that belongs to the machine, and is quite another on the next.

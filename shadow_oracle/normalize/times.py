@@ -135,7 +135,7 @@ def instants(text: str, now: float) -> list[Instant]:
         return [Instant(int(epoch[1] or epoch[2]), 1)]
     if re.fullmatch(r"\d\.\d+[eE]\+0?9", text):
         return [Instant(int(float(text)), 1)]
-    if re.fullmatch(r"\d{4}-\d\d|[A-Za-z]{3,9},? \d{4}", text):
+    if re.fullmatch(r"\d{4}[-/]\d\d|[A-Za-z]{3,9},? \d{4}", text):
         return [instant._replace(step=MONTH) for instant in instants(f"{text}-15", now)]
     text = re.sub(r"^(\d{4}):(\d\d):", r"\1-\2-", unquote(text))
     zone = next((int(hours * 3600) for hours, names in _ZONES.items() if set(names) & set(_capitals(text))), None)

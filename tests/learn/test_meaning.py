@@ -88,6 +88,27 @@ CASES = {
         lambda w: json.dumps({"exp": int(w.now.timestamp())}),
     ),
     "a zone": (lambda w: in_zone(w, 2 - w.now.month % 2), lambda w: w.at("%Y-%m-%dT%H:%M:%S+02:00")),
+    "an expiry west of Greenwich": tuple(
+        lambda w, minutes=minutes: w.at("%a, %d %b %Y %H:%M:%S -0700", hours=-7, minutes=minutes)
+        for minutes in (10, -10)
+    ),
+    "an expiry in an unnamed zone with summer time": tuple(
+        lambda w, minutes=minutes: w.at("%F %T", hours=9 + w.now.month % 2, minutes=minutes) for minutes in (10, -10)
+    ),
+    "two lists in XML": tuple(
+        lambda w, kept=kept: "".join(f"<l><i>{'</i><i>'.join(each)}</i></l>" for each in (w.mixed("abc"), kept))
+        for kept in ("xyz", "zyx")
+    ),
+    "a month in a path": tuple(lambda w, days=days: w.at("/uploads/%Y/%m/a.png", days=days) for days in (0, -40)),
+    "a share": tuple(lambda w, scale=scale: f"hits {w.uniform(91, 95) * scale:.1f}%" for scale in (1, 0.01)),
+    "a share of the processor": (lambda w: f"{3 if w.later else w.randint(95, 99)}% CPU", lambda w: "9900% CPU"),
+    "a duration that scatters": tuple(
+        lambda w, unit=unit: f"query {w.uniform(100, 300):.2f}{unit}" for unit in ("ms", "µs", "s")
+    ),
+    "a ranking in XML": tuple(
+        lambda w, reverse=reverse: f"<r>{''.join(ranking(w, '<p n={!r}>{}</p>', reverse))}</r>"
+        for reverse in (False, True)
+    ),
     "a day before its month": (
         lambda w: w.at("%d/%m/%Y %H:%M:%S", days=40),
         lambda w: w.at("%d/%m/%Y %H:%M:%S", days=4),
