@@ -22,7 +22,7 @@ _KNOWN_PAX_FIELDS = {*tarfile.PAX_FIELDS, "atime", "ctime", "hdrcharset", "LIBAR
 def read(source: Source, unpacking: Unpacking) -> Json:
     with tarfile.open(fileobj=source.file, mode="r:", encoding="utf-8") as archive:
         listed = list(islice(archive, limits.READ_MEMBERS + 1))
-        unpacking.expect(size=sum(info.size for info in listed), members=len(listed))
+        unpacking.expect_members([info.size for info in listed])
         listed.sort(key=lambda info: info.name)
         members = [(info.name, _member(archive, info, unpacking)) for info in listed]
         source.file.seek(archive.offset)

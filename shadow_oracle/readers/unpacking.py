@@ -3,7 +3,8 @@
 A reader never holds a member whole. It hands each one to `Unpacking.member` as a stream, which is counted against the
 limits, spooled to a temporary file if it is large, and given to the next reader if one recognizes it. What no reader
 recognizes is kept as text, for the rules to see, until the allowance for text is spent, and by digest after that.
-So an archive's members are taken by name, or their order would decide which of them are kept as text.
+Both sides must make the same choice for a member that did not change. So an archive's members are taken by name, and
+if they do not all fit, the smaller ones are kept, up to a size that a small change elsewhere seldom moves.
 
 A reader that fails leaves its bytes to be compared as they are, and a note that says why. A member that is corrupt
 costs only that member, but passing a limit ends the whole reading.
@@ -57,6 +58,7 @@ class Unpacking:
         self._inside: list[str] = []
         self._unpacked = self._members = 0
         self._text_left = limits.STORED_FILES_BYTES
+        self._largest_text = limits.STORED_BYTES  # of one member of the archive that is being read
         self.values_left = limits.READ_VALUES
 
     def read(self, source: Source, wanted: str = AUTO) -> Json:
@@ -89,7 +91,7 @@ class Unpacking:
         """Bytes that are not read any further."""
         size = file.seek(0, io.SEEK_END)
         file.seek(0)
-        if size <= limits.STORED_BYTES and self.has_room_for(size):
+        if size <= self._largest_text and self.has_room_for(size):
             return decode(file.read())
         digest = hashlib.sha256()
         for chunk in chunks(file):
@@ -119,6 +121,12 @@ class Unpacking:
         if self._members + members > limits.READ_MEMBERS:
             raise PastLimit(f"has more than {limits.READ_MEMBERS} members")
 
+    def expect_members(self, sizes: Sequence[int]) -> None:
+        """Takes an archive's index, and chooses how large a member may be and still be kept as text."""
+        self.expect(size=sum(sizes), members=len(sizes))
+        while sum(size for size in sizes if size <= self._largest_text) > self._text_left:
+            self._largest_text //= 2
+
     def _content(self, source: Source, wanted: str) -> Json:
         source.file.seek(0)
         head = source.file.read(HEAD_BYTES)
@@ -129,6 +137,7 @@ class Unpacking:
             raise PastLimit(f"is nested more than {limits.READ_NESTING} levels deep")
         source.file.seek(0)
         self._inside.append(source.name)
+        largest_text = self._largest_text
         try:
             return marked(reader.name, self._run(reader, source._replace(reader=reader.name)))
         except (PastLimit, MemoryError, Unrunnable):
@@ -140,6 +149,7 @@ class Unpacking:
             return None
         finally:
             self._inside.pop()
+            self._largest_text = largest_text
 
     def _run(self, reader: Reader | OwnReader, source: Source) -> Json:
         if isinstance(reader, OwnReader):

@@ -25,7 +25,7 @@ _END_RECORD = b"PK\x05\x06"
 def read(source: Source, unpacking: Unpacking) -> Json:
     with zipfile.ZipFile(source.file) as archive:
         listed = sorted(archive.infolist(), key=lambda info: info.orig_filename)
-        unpacking.expect(size=sum(info.file_size for info in listed), members=len(listed))
+        unpacking.expect_members([info.file_size for info in listed])
         members = by_name((info.orig_filename, _member(archive, info, unpacking)) for info in listed)
         members = workbooks.with_cells(packages.without_packaging(members, archive), unpacking)
         besides = {"comment": archive.comment, "unlisted bytes": b"".join(_unlisted(source.file, archive))}

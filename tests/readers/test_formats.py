@@ -337,6 +337,13 @@ def test_the_order_of_members_does_not_decide_which_are_kept_as_text(monkeypatch
     assert shown(archive_of({"a": b"one", "b": b"two"}), archive_of({"b": b"two", "a": b"one"})) == []
 
 
+@pytest.mark.parametrize("archive_of", [zip_of, tar_of])
+def test_a_member_that_grows_does_not_turn_another_into_a_digest(monkeypatch, archive_of):
+    monkeypatch.setattr(limits, "STORED_FILES_BYTES", 12)
+    old, new = (archive_of({"a": text, "b": b"two two 2", "c": b"three three"}) for text in (b"one", b"one!"))
+    assert shown(old, new) == ["out a line 1 one -> one!"]
+
+
 def test_what_was_read_is_kept_up_to_a_weight():
     recent, made = Recent(10), []
     for key in "abbaca":
