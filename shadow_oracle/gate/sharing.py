@@ -21,7 +21,7 @@ def is_harmless(product: Product, cell: Cell, raw: Capture, stored: Capture) -> 
         return False
     from shadow_oracle.normalize.stand_ins import may_hide_a_token
 
-    return not may_hide_a_token(raw, stored, product.rules.of(cell))
+    return not may_hide_a_token(raw, stored, product.rules.all_of(cell))
 
 
 def make_shareable(

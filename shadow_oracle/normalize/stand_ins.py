@@ -11,6 +11,7 @@ the raw one's place. Either way the capture says so under `measured`.
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from operator import getitem
 
 from shadow_oracle.model import bulk, exactjson
@@ -58,11 +59,17 @@ def without_tokens(raw: Capture, stored: Capture, rules: Sequence[Rule]) -> Capt
 
 def may_hide_a_token(raw: Capture, stored: Capture, rules: Sequence[Rule]) -> bool:
     """A quick test, which is true whenever `without_tokens` would have anything to do."""
-    if any(rule.action in ("read", "decode") for rule in rules) or bulk.is_large(raw.body):
+    if any(rule.action == "read" and rule.id in stored.applied for rule in rules) or bulk.is_large(raw.body):
         return True
-    hidden = [word for text in exactjson.texts(raw.classes()) for word in _WORD.findall(text)]
-    public = _words([stored.classes(), [text for text in raw.draws if text.startswith("/")]])
-    return sum(len(word) for word in hidden if word not in public and not _MEASURE.fullmatch(word)) >= _SHORTEST_TOKEN
+    before, after = set(exactjson.texts(raw.classes())), set(exactjson.texts(stored.classes()))
+    spelled = _spelled_words(tuple(rule.selector.match for rule in rules))
+    public = spelled.union(_WORD.findall("\n".join(after - before)))
+    return any(_hidden_words("\n".join(before - after), public, "token"))
+
+
+@lru_cache(maxsize=16)
+def _spelled_words(regexes: tuple[str | None, ...]) -> set[str]:
+    return _words(regexes)
 
 
 def shows_a_stand_in(raw: Capture, normalized: Capture) -> bool:

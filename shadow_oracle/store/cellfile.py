@@ -59,6 +59,8 @@ def to_bytes(cell_id: str, capture: Capture, expect: Mapping[str, Json] | None =
 
 
 def _laid_out(value: Json, indent: str, raw: bool) -> str:
+    if type(value) is int:
+        return repr(value)
     inner = indent + "  "
     if type(value) is str:
         if len(value) > 4 and not value.isprintable():
@@ -67,14 +69,17 @@ def _laid_out(value: Json, indent: str, raw: bool) -> str:
             if 0 <= value.find("\n") < len(value) - 1:
                 return f'{{"$lines": [\n{inner}' + f",\n{inner}".join(map(quote, lines(value))) + f"\n{indent}]}}"
         return quote(value)
-    if not isinstance(value, dict | list | tuple):
-        return dumps(value)
     if not isinstance(value, dict):
+        if not isinstance(value, list | tuple):
+            return dumps(value)
         items = f",\n{inner}".join(_each_laid_out(value, inner, raw))
         return f"[\n{inner}{items}\n{indent}]" if value else "[]"
     if len(value) == 1 and next(iter(value)) in _MARKERS:
         return f'{{"$object": {_laid_out(next(iter(value.items())), indent, raw)}}}'
-    members = [f"{quote(key)}: {_laid_out(value[key], inner, raw)}" for key in (value if raw else sorted(value))]
+    members = [
+        f"{quote(key)}: {quote(item) if type(item) is str and item.isprintable() else _laid_out(item, inner, raw)}"
+        for key, item in (value.items() if raw else sorted(value.items()))
+    ]
     return f"{{\n{inner}" + f",\n{inner}".join(members) + f"\n{indent}}}" if value else "{}"
 
 

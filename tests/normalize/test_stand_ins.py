@@ -1,14 +1,16 @@
 import base64
 import gzip
 import json
+import random
 
 import pytest
 
+from shadow_oracle.config.rules import pack
 from shadow_oracle.model.capture import WITHHELD, Capture
 from shadow_oracle.model.rule import Retention, Rule, Selector
 from shadow_oracle.model.text import decode
 from shadow_oracle.normalize.engine import normalize
-from shadow_oracle.normalize.stand_ins import without_tokens
+from shadow_oracle.normalize.stand_ins import may_hide_a_token, without_tokens
 from shadow_oracle.store.cellfile import to_bytes
 
 
@@ -63,3 +65,23 @@ def test_a_token_that_cannot_be_replaced_withholds_the_raw_capture(is_packed):
     stored = normalize(raw, rules)
     shared = without_tokens(raw, stored, rules)
     assert WITHHELD in shared.measured and shared.body == stored.body
+
+
+def test_the_quick_look_misses_no_token():
+    chance, found = random.Random(1), 0
+    words = ["key", "ab", "Zq9", "1234", "12ms", "x7Kp2LmQ9aB3", "%2B", "-", "-", ".", " ", "\n", JWT]
+    for _ in range(400):
+        texts = ["".join(chance.choices(words, k=chance.randint(1, 6))) for _ in range(3)]
+        raw = Capture(0, body={"json": {texts[0]: texts[1], "token": texts[2]}})
+        masks = [rule(regex, "mask", "<X>") for regex in (r"\d+", "[a-z]+", "-.*", r"\S{9,}")]
+        rules = [chance.choice([*masks, rule(None, "decode", "jwt")])]
+        if without_tokens(raw, stored := normalize(raw, rules), rules):
+            found += 1
+            assert may_hide_a_token(raw, stored, rules), raw
+    assert found > 50
+
+
+def test_the_quick_look_clears_an_ordinary_response():
+    raw = Capture(200, {"date": "Thu, 31 Dec 2026 03:08:04 GMT", "content-length": "2 (correct)"}, "took 12ms")
+    rules = [*pack("harness"), *pack("contents"), rule(r"\d+ms")]
+    assert not may_hide_a_token(raw, normalize(raw, rules), rules)
