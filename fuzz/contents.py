@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from collections.abc import Sequence
 
 from shadow_oracle.compare.cell import judge_cell
 from shadow_oracle.compare.explain import explained
@@ -9,6 +10,7 @@ from shadow_oracle.config.rules import pack
 from shadow_oracle.model import exactjson
 from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.cell import CellInfo
+from shadow_oracle.model.rule import Rule
 from shadow_oracle.model.text import decode, encode
 from shadow_oracle.normalize.engine import normalize
 from shadow_oracle.readers.captures import read_capture
@@ -29,10 +31,14 @@ def _written(data: bytes) -> Capture:
 def _compare(golden: Capture, candidate: Capture) -> None:
     """As bytes, and by content."""
     for rules in ((), _RULES):
-        old, new = normalize(golden, rules), normalize(candidate, rules)
-        stored = cellfile.from_bytes(cellfile.to_bytes("a", new))[1]
-        assert exactjson.same(stored.classes(), new.classes()), "a cell file changed it"
-        explained(judge_cell(CellInfo("a", "a"), old, stored), old, stored)
+        compare_under(rules, golden, candidate)
+
+
+def compare_under(rules: Sequence[Rule], golden: Capture, candidate: Capture) -> None:
+    old, new = normalize(golden, rules), normalize(candidate, rules)
+    stored = cellfile.from_bytes(cellfile.to_bytes("a", new))[1]
+    assert exactjson.same(stored.classes(), new.classes()), "a cell file changed it"
+    explained(judge_cell(CellInfo("a", "a"), old, stored), old, stored)
 
 
 def file(seeds: list[bytes], data: bytes) -> None:

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 from shadow_oracle.config.product import load_product
 from shadow_oracle.gate.judging import JudgeOptions, diff
+from shadow_oracle.importers.busbar import directory
 from shadow_oracle.importers.har import read_har
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.register import Register
@@ -30,6 +31,7 @@ def _replaced(scratch: Path, name: str, data: bytes) -> Iterator[Path]:
     top = scratch / "seeds"
     if not top.exists():
         shutil.copytree(SEEDS, top)
+    (top / name).parent.mkdir(exist_ok=True)
     (top / name).write_bytes(data)
     try:
         with suppress(ShadowError):
@@ -82,6 +84,11 @@ def har_file(scratch: Path, data: bytes) -> None:
         for request in read_har(str(top / "requests.har"), None)[0]:
             texts = [*request[:3], *(text for pair in request.headers for text in pair), request.body or ""]
             assert all(isinstance(text, str) for text in texts)
+
+
+def busbar_file(name: str, scratch: Path, data: bytes) -> None:
+    with _replaced(scratch, name, data) as top, mock.patch.object(directory, "_write"):
+        directory.import_directory(str(top / "old-cells"), str(scratch / "oracle"), str(top))
 
 
 def journal_file(scratch: Path, data: bytes) -> None:

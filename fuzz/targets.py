@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from fuzz import contents, files, importers, texts
+from fuzz import contents, files, importers, outputs, sources, texts
 from shadow_oracle.wire.eventstream import encode_event
 from shadow_oracle.wire.websocket import Frame, encode_frame
 
@@ -37,6 +37,11 @@ def _contents(check: Callable[[list[bytes], bytes], None], seeds: list[bytes]) -
     return _text(partial(check, seeds), *seeds)
 
 
+def _output(kind: str) -> Target:
+    [seed] = _read(f"outputs/{kind}.txt")
+    return _text(partial(outputs.under_rules, kind, seed), seed)
+
+
 def _response(headers: bytes, body: bytes) -> bytes:
     return b"HTTP/1.1 200 OK\r\n%b\r\n\r\n%b" % (headers, body)
 
@@ -48,6 +53,7 @@ _TYPED_HEADERS = b"\x01a\x00\x01b\x04\0\0\0\1\x01c\x06\0\1x\x01d\x09" + bytes(16
 _CHUNKS = b'3;a="b"\r\n{"a\r\n4\r\n":1}\r\n0\r\nX-Sum: 1\r\n\r\n'
 _LINES = [b'<d v="1">%b<br></d>' % (b"<p>text</p>" * 12), _JSON * 2, b'name,price\n"fig",2.5\npear,1\n']
 _FRAMES = [Frame(1, _JSON), Frame(2, b"a" * 130, False, 4, b"mask"), Frame(0, b"b", long_length=8), Frame(8, b"\3\xe8")]
+_SOURCE_MAP = b'{"sources": ["file:///product/a.ts"], "mappings": "AAAA,IAAI,gBACD;AACA,E"}'
 _CONNECTIONS = [
     [
         b"POST /orders HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n" + _CHUNKS,
@@ -97,6 +103,18 @@ TARGETS = {
     "read-workbook": _contents(contents.workbook, _read("contents/sheet.xml")),
     "read-body": _contents(contents.body, _read("contents/body.*")),
     "explained-line": _contents(contents.file, _LINES),
+    "screen": _output("screen"),
+    "times": _output("times"),
+    "amounts": _output("amounts"),
+    "tokens": _output("tokens"),
+    "markup": _text(partial(outputs.markup, *_read("outputs/markup.txt")), *_read("outputs/markup.txt")),
+    "learned-runs": _text(outputs.runs, *_read("outputs/runs.txt")),
+    "help-text": _text(sources.help_text, *_read("sources/help.*")),
+    "explored-text": _text(sources.explored_text, *_LINES, b'.a | map(select(.b > 1 and "x")), [{c: 2}]'),
+    "script-code": _text(sources.script, *_read("sources/script.txt")),
+    "makefile": Target(sources.makefile, _read("sources/makefile.txt")),
+    "side": _text(sources.side, b"https://a.test:8443/v1/", b"http://[::1]:80", b"PYTHONPATH=a:~/b python3 -m 'a b'"),
+    "source-map": Target(sources.source_map, [_SOURCE_MAP], True),
     "har": Target(files.har_file, _read("requests.har"), True),
     "har-flows": Target(importers.har_flows, _read("importers/flows.har"), True),
     "openapi": Target(importers.openapi, _read("importers/api.yaml"), True),
@@ -113,7 +131,7 @@ TARGETS = {
     "report": Target(files.report_file, _read("report.json"), True),
     "cells-yaml": _file(files.data_file, "product/cells/more.yaml", "cells/*.yaml"),
     "cells-json": _file(files.data_file, "product/cells/more.json", "cells/*.json"),
-    "rules": _file(files.data_file, "product/rules.yaml"),
+    "rules": _file(files.data_file, "product/rules.yaml", "product/rules.yaml", "outputs/rules.yaml"),
     "register": _file(files.data_file, "product/accepted-differences.yaml"),
     "gaps": _file(files.data_file, "product/accepted-gaps.json"),
     "settings": _file(files.data_file, "product/oracle.yaml"),
@@ -121,6 +139,9 @@ TARGETS = {
     "ledger": _file(files.recording_file, "recording/ledger.tsv"),
     "corpus-table": _file(files.recording_file, "recording/corpus.tsv"),
     "meta": _file(files.recording_file, "recording/meta.json"),
+    "update": _file(files.recording_file, "recording/updates/1.json", "sources/update.json"),
+    "busbar-corpus": _file(files.busbar_file, "old-cells/cells.json"),
+    "busbar-mutations": _file(files.busbar_file, "old-cells/fixtures/boot-mutations.json"),
     "busbar-cell": _file(files.recording_file, "busbar/cells/a__one.json"),
     "busbar-ledger": _file(files.recording_file, "busbar/ledger.tsv"),
 }

@@ -34,7 +34,7 @@ def resolve(given: str) -> Binary:
     if "@" in rest.partition("/")[0]:
         raise ShadowError("a URL that is a side cannot hold a user or password; send an Authorization header instead")
     url = f"{scheme.lower()}://{rest.rstrip('/')}"
-    if address_of(url) is None or any(character in url for character in "?# ") or "{{" in url:
+    if address_of(url) is None or not url.isprintable() or any(sign in url for sign in ("?", "#", " ", "{{")):
         raise ShadowError(
             f'"{given}" is not the address of a server; write it as http://HOST:PORT, with a path if need be'
         )

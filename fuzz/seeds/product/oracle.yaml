@@ -7,8 +7,11 @@ secrets: [TOKEN]
 ignore_files: ["*.log"]
 body_is_contract: [a]
 changelog: changes.txt
+build: {run: "make {{out}}", command: ["{{out}}/a"]}
 services:
+  db: {run: "db {{port}}"}
   default:
+    with: [db]
     args: [serve, "{{port}}"]
     files: {config.json: {from: fixtures/a.txt, template: true}}
     ready: {get: /health}
@@ -16,4 +19,5 @@ services:
       usage: {get: /usage, as: counters}
       metrics: {get: /metrics, as: prometheus, only: ^a_}
       audit: {file: audit.log, as: appended}
+      rows: {database: "sqlite:///a.db"}
 mutants: {wrong: {bin: new, reds: ["a|one"]}}

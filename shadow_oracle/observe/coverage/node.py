@@ -12,6 +12,7 @@ from contextlib import suppress
 from itertools import accumulate
 from urllib.parse import unquote
 
+from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.observe.coverage.tool import HOOKS, Counts, Tool, lines_of_code, text_of
 
@@ -49,7 +50,10 @@ class Node(Tool):
         counts: Counts = {}
         for script, bits in self._ran.items():
             ran, source_map = bits.to_bytes(bits.bit_length() // 8 + 1, "little"), self._maps.get(script, {})
-            words = _mapped_words(source_map) if source_map.get("data") else _words(script)
+            try:
+                words = list(_mapped_words(source_map) if source_map.get("data") else _words(script))
+            except (ValueError, TypeError, AttributeError):
+                raise ShadowError(f"--coverage: the source map of {script} is malformed; build it again") from None
             for path, line, unit in words:
                 lines = counts.setdefault(path, {})
                 lines[line] = lines.get(line, 0) | (unit < len(ran) and ran[unit])
