@@ -91,6 +91,7 @@ class _Window:
         self._has_service = context.cell.service is not None
         self._earlier = set(process.children(even_spared=True))
         self._own: set[int] = set()  # with a service: its processes, and the binary where the driver starts that
+        self._started: set[int] = set()
         self._ended_cpu = self._overhead = 0.0
         self._peak = 0
         if self._has_service:
@@ -106,6 +107,7 @@ class _Window:
 
     def note_start(self, pid: int, program: str, overhead: float) -> None:
         self._overhead += overhead
+        self._started.add(pid)
         if program == self._context.site.scratch.program:
             self._own.add(pid)
 
@@ -145,6 +147,9 @@ class _Window:
         if self._has_service:
             self._context.service.rest()  # what it does after it has answered is part of the cost
         self.stop_sampling()
+        if not self._has_service:
+            for orphan in set(filter(self._counts, process.children())) - self._started:
+                process.reap(orphan, os.WNOHANG)  # the peak of one that has ended is told in no other way
         left = self._processes()
         cpu = self._ended_cpu + sum(map(_cpu_seconds, left)) - self._cpu_before
         peak = max(self._peak, _memory(left))

@@ -201,6 +201,14 @@ def status_of(wait_status: int) -> int | str:
     return code if code >= 0 else signal_name(-code)
 
 
+def reap(pid: int, options: int = 0) -> int | str | None:
+    """The status of a child of ours, or None if it still runs."""
+    ended, wait_status, usage = os.wait4(pid, options)
+    if ended and meter is not None:
+        meter.ended(pid, usage)
+    return status_of(wait_status) if ended else None
+
+
 class Child:
     """A process that `spawn` started."""
 
@@ -212,15 +220,8 @@ class Child:
 
     def poll(self) -> int | str | None:
         if self.status is None:
-            self._reap(os.WNOHANG)
+            self.status = reap(self.pid, os.WNOHANG)
         return self.status
-
-    def _reap(self, options: int) -> None:
-        pid, wait_status, usage = os.wait4(self.pid, options)
-        if pid:
-            self.status = status_of(wait_status)
-            if meter is not None:
-                meter.ended(pid, usage)
 
     def wait(self, seconds: float) -> int | str | None:
         deadline = time.monotonic() + seconds
@@ -252,7 +253,7 @@ class Child:
                 os.close(self.exit_fd)
                 self.exit_fd = None
         while self.status is None:
-            self._reap(0)
+            self.status = reap(self.pid)
         return self.status
 
 
@@ -383,7 +384,7 @@ def end_strays(everything: bool = False) -> None:
                     os.killpg(os.getpgid(pid), signal.SIGKILL)
             try:
                 os.kill(pid, signal.SIGKILL)
-                os.waitpid(pid, 0)
+                reap(pid)
             except PermissionError:  # it changed user; all that is left is not to wait for it
                 _spared.add(pid)
                 everything = False

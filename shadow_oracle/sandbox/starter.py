@@ -1,7 +1,7 @@
 """A tiny process that starts the programs whose cost is measured. It runs as a script, and imports next to nothing.
 
 Linux counts the memory of the process that a program was forked from towards the program's own peak. Started by a
-worker, `/bin/true` would seem as large as the worker. Started from here, nothing seems larger than about 4 MiB.
+worker, `/bin/true` would seem as large as the worker. Started from here, nothing seems larger than about 5 MiB.
 
 Its stdin is a socket. Each request is a length that carries three file descriptors, and then the rest of the request.
 It forks twice, so that the program becomes the child of the worker, which adopts orphans and can then wait for it.

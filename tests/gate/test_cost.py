@@ -184,3 +184,10 @@ def test_a_running_server_is_not_measured_and_that_is_said(project):
         project.write("oracle/rules.yaml", "packs: [timestamps]")
         project.replay("true", "true", "--cost").exits(1, "cannot be measured", "cost: false")
         server.shutdown()
+
+
+@on_linux
+def test_the_peak_of_a_process_that_nobody_waited_for_counts(project):
+    project.cells({"id": "a", "exec": {}, "cost": {"seconds": 0.001}})
+    project.gate(":", f"(({holding(18)}; :) &) | cat; sleep 0.05", "--cost").exits(1)
+    assert min(measures(project)["a"][MEMORY]["candidate"]) > 18 << 10

@@ -146,7 +146,7 @@ class Typist:
 
     def _wait(self, patience: Patience, most_work: float = float("inf")) -> Activity | None:
         """Takes output until the program is ready, and gives what it is doing then. None once it has exited."""
-        looked = began = time.monotonic()
+        looked = began = stirred = time.monotonic()
         silent = asleep = 0.0
         chatter = float("inf") if patience is _AT_THE_END else _CHATTER_SECONDS
         while looked < self._deadline:
@@ -157,12 +157,14 @@ class Typist:
                     continue
                 needed = patience.get(doing, float("inf"))
                 if silent >= needed or asleep >= needed + chatter:
-                    self._context.idle_seconds += silent
+                    self._context.idle_seconds += looked - stirred
                     return doing
                 data = self._terminal.read(time.monotonic() + min(_LOOK_SECONDS, 0.0005 + (looked - began) / 10))
             if data == b"":
                 return None
             elapsed, looked = min(time.monotonic() - looked, _LOOK_SECONDS), time.monotonic()
+            if data or doing is Activity.WORKING:
+                stirred = looked
             if doing is not Activity.WORKING:
                 silent, asleep = silent + elapsed, asleep + elapsed
             elif looked - began > most_work + asleep:
