@@ -29,6 +29,7 @@ from shadow_oracle.store.recording import Recording
 
 _USUAL_SECONDS = 30.0  # for one cell, though a slow one still gets the rounds that it takes to fail
 _USUAL_ROUNDS = 60
+_ROUNDS_ONCE_FAILED = 15  # no other measure can change the verdict then
 _MOST_ROUNDS = 300  # where `seconds` is given
 _SIDES = ("golden", "candidate")
 _AT_A_URL = "its service is at a url, where its cost cannot be measured; give the cell `cost: false`"
@@ -152,6 +153,7 @@ class _Trial:
         results = [each.against(allowance(each, self._entries)[0]) for each in self.cost().measurements]
         if rounds < LEAST_ROUNDS_TO_FAIL:  # an entry may turn out to have expired, and then the limit itself holds
             results += [each.against(each.limit) for each in self.cost().measurements]
+        is_spent |= "over" in results and rounds >= _ROUNDS_ONCE_FAILED
         return bool(self.problem) or is_spent or "unclear" not in results
 
 

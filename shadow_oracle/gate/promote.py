@@ -93,6 +93,7 @@ def _no_longer_needed(product: Product, report: Report, candidate: Recording) ->
     """A cell's own reference stays what it was, and so does an entry that forgives a difference from it."""
     used = {name for result in report.cells if result.verdict is Verdict.ACCEPTED for name in result.entries}
     used -= {each.forgiven_by for result in report.cells for each in result.differences if each.class_ == "reference"}
+    used |= {entry.id for entry in product.register.entries if entry.cost}  # or its ratio would be allowed again
     excused = {name for result in report.cells if result.verdict is Verdict.GAP for name in result.entries}
     unrun = [cell.id for cell in product.cells if not ((row := candidate.rows.get(cell.id)) and row.has_capture)]
     return (

@@ -32,7 +32,6 @@ class Part(NamedTuple):
     note: str = ""
     trait: str = ""
     pictures: tuple[str, ...] = ()  # the golden's and the candidate's, as PNG; only the HTML report holds them
-    screens: tuple[str, ...] = ()  # the same for two screens of a terminal, as marked text
 
 
 class Difference(NamedTuple):
@@ -52,6 +51,7 @@ class Difference(NamedTuple):
     trait: str = ""
     parts: tuple[Part, ...] = ()  # what a reader makes of it; see `as_shown`
     candidate_line: int | None = None  # of a line that was added: its own number, where `line` is the golden's next
+    screens: tuple[str, ...] = ()  # the golden's and the candidate's, as marked text; only the HTML report holds them
 
 
 def as_shown(differences: Iterable[Difference]) -> list[Difference]:
@@ -65,10 +65,11 @@ def as_shown(differences: Iterable[Difference]) -> list[Difference]:
         if not whole.parts:
             shown.append(whole)
         elif previous is None or whole.parts != previous.parts or whole.forgiven_by != previous.forgiven_by:
-            shown += [
+            first, *others = (
                 Difference(whole.class_, *part[:6], whole.fingerprint, whole.forgiven_by, part.trait, (part,))
                 for part in whole.parts
-            ]
+            )
+            shown += [first._replace(screens=whole.screens), *others]
         previous = whole
     return shown
 

@@ -29,7 +29,6 @@ from shadow_oracle.report.wording import place, selection_notice, warnings
 FORMAT = 1
 _PASSED = '"verdict":"PASS","classes":[],"reason":null,"entries":[],"differences":[]'
 _TRAITS_IN_NOTES = {"bytes differ": "bytes", "from character": "excerpt", "it is owed, and has left": "retired"}
-_ONLY_ON_THE_PAGE = ("pictures", "screens")
 _PLAIN_FIELDS = ("entries", "stale", "extra", "unused_rules", "evidence", "problems", "warnings", "command")
 
 
@@ -76,11 +75,8 @@ def _cell(result: CellResult) -> str:
 
 def _difference(difference: Difference) -> dict[str, Json]:
     fields = {"class": difference.class_, **difference._asdict()}
-    del fields["class_"], fields["parts"]
-    parts = [
-        {name: value for name, value in part._asdict().items() if name not in _ONLY_ON_THE_PAGE}
-        for part in difference.parts
-    ]
+    del fields["class_"], fields["parts"], fields["screens"]
+    parts = [{name: value for name, value in part._asdict().items() if name != "pictures"} for part in difference.parts]
     return {**fields, "parts": parts} if parts else fields
 
 

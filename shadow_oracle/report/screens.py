@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import zip_longest
+from difflib import SequenceMatcher
 
 from shadow_oracle.model.terminal import BRACKET, COLOURS, CURSOR, MARK
 from shadow_oracle.model.verdict import Difference
@@ -18,20 +18,23 @@ _LINES = {"underline": "underline", "link": "underline", "strike": "line-through
 
 def row(difference: Difference) -> str:
     """A row of a table of differences, or nothing. The lines that differ are marked in the margin."""
-    if not (pair := next((part.screens for part in difference.parts if len(part.screens) == 2), None)):
+    if len(difference.screens) != 2:
         return ""
-    rows = list(zip_longest(*(screen.split("\n") for screen in pair), fillvalue=""))
+    sides = [screen.split("\n") for screen in difference.screens]
+    alike = SequenceMatcher(None, sides[0], sides[1], autojunk=False).get_matching_blocks()
     figures = (
-        f'<figure><figcaption>{name}</figcaption><div class="screen">'
-        + "".join(f"<div{' class=changed' if both[0] != both[1] else ''}>{_line(both[side])}</div>" for both in rows)
-        + "</div></figure>"
+        _figure(name, sides[side], {block[side] + offset for block in alike for offset in range(block.size)})
         for side, name in enumerate(("Golden", "Candidate"))
     )
     return f'<tr><td colspan="3"><div class="screens">{"".join(figures)}</div>'
 
 
-def _line(text: str) -> str:
-    return "".join(_pieces(text)) or " "
+def _figure(caption: str, lines: list[str], unchanged: set[int]) -> str:
+    rows = (
+        f"<div{'' if number in unchanged else ' class=changed'}>{''.join(_pieces(line))}</div>"
+        for number, line in enumerate(lines)
+    )
+    return f'<figure><figcaption>{caption}</figcaption><div class="screen">{"".join(rows)}</div></figure>'
 
 
 def _pieces(text: str) -> Iterator[str]:

@@ -191,3 +191,12 @@ def test_the_peak_of_a_process_that_nobody_waited_for_counts(project):
     project.cells({"id": "a", "exec": {}, "cost": {"seconds": 0.001}})
     project.gate(":", f"(({holding(18)}; :) &) | cat; sleep 0.05", "--cost").exits(1)
     assert min(measures(project)["a"][MEMORY]["candidate"]) > 18 << 10
+
+
+def test_a_promotion_retires_an_accepted_cost(project):
+    project.cells({"id": "a", "exec": {}})
+    entry = {"id": "slower", "cells": "a", "expected_cells": 1, "rationale": "An index.", "cost": {"time": 3}}
+    register = project.write("oracle/accepted-differences.yaml", {"accepted": [entry]})
+    project.shadow("record", "--bin", "true").exits(0)
+    project.shadow("promote", "--candidate", project.program("new", ":")).exits(0, "An index.")
+    assert not register.exists() or "slower" not in register.read_text()

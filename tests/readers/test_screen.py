@@ -12,7 +12,7 @@ HIDE = "\x1b[?25l"
 
 
 def last(output, size=(10, 4)):
-    return screens(HIDE + output, {"size": size, "pauses": []})["at the end"]["content"]
+    return screens(HIDE + output, {"size": size, "pauses": []})["last screen"]["content"]
 
 
 @pytest.mark.parametrize(
@@ -54,16 +54,16 @@ def test_there_is_a_screen_for_each_pause_unless_the_next_only_adds_to_it():
     output = "> 1\r\n> 2\x1b[2J\x1b[Hbye"
     measured = pauses_as_json(output, (10, 4), [Pause("first", 2), Pause("second", 7), Pause("third", 8)])
     assert screens(output, measured) == {
-        "third": {"content": "> 1\n> 2⟦cursor⟧\n"},
-        "at the end": {"content": "bye⟦cursor⟧\n"},
+        "screen third": {"content": "> 1\n> 2⟦cursor⟧\n"},
+        "last screen": {"content": "bye⟦cursor⟧\n"},
     }
 
 
 def test_a_line_that_is_edited_is_all_that_its_screen_keeps():
     output = "hello\r\n> 1\b2"
     assert screens(output, pauses_as_json(output, (10, 4), [Pause("first", 10)])) == {
-        "first": {"content": "> 1⟦cursor⟧\n"},
-        "at the end": {"content": "hello\n> 2⟦cursor⟧\n"},
+        "screen first": {"content": "> 1⟦cursor⟧\n"},
+        "last screen": {"content": "hello\n> 2⟦cursor⟧\n"},
     }
 
 
@@ -75,7 +75,7 @@ def test_a_pause_keeps_its_place_when_a_secret_is_masked():
 
 def test_a_path_of_the_harness_stays_whole_where_the_line_wraps():
     shown = screens(HIDE + "in /tmp/abcdefgh", {"size": (10, 4), "pauses": []}, ["/tmp/abcdefgh"])
-    assert shown["at the end"]["content"] == "in /tmp/abcdefgh\n"
+    assert shown["last screen"]["content"] == "in /tmp/abcdefgh\n"
 
 
 def test_no_output_makes_it_raise():
@@ -85,7 +85,7 @@ def test_no_output_makes_it_raise():
     for _ in range(300):
         output = "".join(chance.choice(["\x1b[", "", ""]) + chance.choice(pieces) for _ in range(60))
         pauses = [Pause("a", len(output) // 2, (chance.randint(1, 9), chance.randint(1, 9)))]
-        assert "at the end" in screens(output, pauses_as_json(output, (chance.randint(1, 9), 3), pauses))
+        assert "last screen" in screens(output, pauses_as_json(output, (chance.randint(1, 9), 3), pauses))
 
 
 def test_another_way_of_drawing_passes_only_under_the_rule_and_another_colour_never(tmp_path):

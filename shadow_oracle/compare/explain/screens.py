@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
-from shadow_oracle.compare.explain import places
 from shadow_oracle.model import pointer
 from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.content import MARK
@@ -11,7 +10,7 @@ from shadow_oracle.model.errors import Unrunnable
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.rule import Selector
 from shadow_oracle.model.terminal import MEASURED, SCREEN
-from shadow_oracle.model.verdict import CellResult, Difference
+from shadow_oracle.model.verdict import CellResult
 
 _MOST_SCREENS = 3  # for one cell
 _MOST_ROWS, _ROWS_BEFORE = 60, 20  # of a screen with a long history, and before its first change
@@ -31,7 +30,7 @@ def with_screens(result: CellResult, golden: Capture, candidate: Capture, raws: 
         if label not in seen:
             seen.add(label)
             if pair := _pair(label, golden, candidate) if label else _first_changed(golden, candidate, raws):
-                differences[position] = _with_pair(difference, pair)
+                differences[position] = difference._replace(screens=pair)
     return result._replace(differences=tuple(differences))
 
 
@@ -64,8 +63,3 @@ def _first_changed(golden: Capture, candidate: Capture, raws: Raws) -> tuple[str
         old, new = (as_screens(side, Selector(("body",))) for side in (old, new))
     labels = dict.fromkeys([*_screens(old), *_screens(new)])
     return next(filter(None, (_pair(label, old, new) for label in labels)), None)
-
-
-def _with_pair(difference: Difference, pair: tuple[str, str]) -> Difference:
-    first, *others = difference.parts or [places.as_part(difference, difference.path)]
-    return difference._replace(parts=(first._replace(screens=pair), *others))

@@ -28,12 +28,12 @@ def screens(output: str, terminal: Mapping[str, Json] | None = None, generated: 
     shown = 0
     for label, offset, size in stored_pauses(output, terminal) if terminal else ():
         viewer.emulator.feed(output[shown:offset])
-        viewer.look(label)
+        viewer.look(f"screen {label}")
         if size:
             viewer.emulator.change_size(*size)
         shown = offset
     viewer.emulator.feed(output[shown:])
-    viewer.look("at the end")
+    viewer.look("last screen")
     unknown = sorted(viewer.emulator.unknown)
     kept = [sealed(encode(each)) if len(each) > _LONGEST_UNKNOWN else each for each in unknown]
     return {**viewer.screens, **({"other sequences": kept} if kept else {})}
