@@ -39,6 +39,7 @@ FILES_SUITE = r"""
     tool 'echo $2; cat $2; echo new >${2}2 #outside' $far/x.txt
     tool 'cat $(cat $2) #listed' list
     tool 'cat link #link'
+    mkdir real; echo deep >real/y; ln -s real via; tool 'cat $2 #through' via/y
     echo lone >$lone; tool 'cat $2; basename $2 #lone' $lone
     new; mkdir -p sub/deep; echo above >up.txt; cd sub/deep; tool 'cat ../../up.txt #above'
     new; touch marker; tool 'test -e marker && echo marked #marker'
@@ -46,6 +47,7 @@ FILES_SUITE = r"""
     new; mkdir $top/fakes; echo 'echo fake' >$top/fakes/helper; chmod +x $top/fakes/helper
     PATH=$top/fakes:$PATH tool 'helper #faked'; PATH=$top/fakes:$PATH tool ': #unfaked'
     new; tool 'echo out; echo err >&2; echo out #merged' >both.txt 2>&1
+    (umask 027; tool 'umask #masked')
     tool 'echo $3 #secret' --token hunter2hunter2
 """
 
@@ -63,9 +65,9 @@ def cell(project, tag):
 
 
 def test_every_distinct_call_is_a_cell_that_passes_on_the_golden_and_can_fail(harvested):
-    harvested.first.exits(0, "19 calls, 18 distinct, 18 cells, 0 left out")
+    harvested.first.exits(0, "21 calls, 20 distinct, 20 cells, 0 left out")
     secret = {"TOKEN": "another-value"}
-    harvested.replay("bin/tool", "bin/tool", env=secret).exits(0, "18 cells: 18 pass")
+    harvested.replay("bin/tool", "bin/tool", env=secret).exits(0, "20 cells: 20 pass")
     harvested.replay("bin/tool", harvested.program("new", 'eval "$1"; echo $quiet'), env=secret).exits(2)
     assert "contents" in (harvested.data / "rules.yaml").read_text()
 
@@ -86,12 +88,14 @@ def test_paths_outside_the_directory_are_brought_in(harvested):
     assert cell(harvested, "outside")["exec"]["args"][1] == "{{work}}/outside/x.txt"
     assert cell(harvested, "listed")["files"] == {"list": "{{work}}/outside/x.txt\n", "outside/x.txt": "far\n"}
     assert cell(harvested, "link")["files"]["link"] == {"link": "{{work}}/outside/x.txt"}
+    assert cell(harvested, "through")["files"] == {"real/y": "deep\n", "via": {"link": "real"}}
     assert cell(harvested, "lone")["files"] == {"outside/temp1": {"text": "lone\n", "mode": "0600"}}
 
 
 def test_a_cell_has_the_variables_that_the_suite_set_but_not_those_of_its_harness(harvested):
     assert cell(harvested, "variables")["exec"]["env"] == {"GREETING": "hello", "TZ": "Asia/Tokyo"}
     assert cell(harvested, "faked")["exec"]["env"] == {"PATH": "{{work}}/fakes:{{env.PATH}}"}
+    assert cell(harvested, "masked")["exec"] == {"run": "umask 027; exec {{bin}} 'umask #masked'"}
     assert "env" not in cell(harvested, "unfaked")["exec"]
 
 
@@ -209,3 +213,18 @@ def test_an_interrupted_suite_is_ended_and_what_it_did_is_kept(project):
 def test_a_suite_that_cannot_start_is_an_error(project):
     project.shadow("harvest", "--bin", "echo", "--", "make check").exits(3, "is not on PATH", "sh -c")
     project.shadow("harvest", "--bin", "echo").exits(3, "give the command that runs the test suite")
+
+
+def test_the_stand_in_takes_the_place_that_the_suite_runs_the_binary_from_and_gives_it_back(project):
+    project.program("build/tool", "echo built")
+    suite = "cp build/tool left-behind; seq 2 >n; bash -c 'build/tool \"cat \\$2\" <(cat n)'"
+    harvest(project, suite, "--at", "build/tool").exits(0, "1 cell, 0 left out")
+    assert list(cells_of(project)[0]["files"].values()) == ["1\n2\n"]
+    assert project.tree("build") == {"tool": b"#!/bin/sh\necho built\n"}
+    harvest(project, "true", "--at", "left-behind").exits(3, "If it was killed, undo that: rm left-behind")
+
+
+def test_a_cell_never_carries_the_products_own_code(project):
+    project.write("src/product.sh", "echo of the checkout")
+    run = harvest(project, "PYTHONPATH=$PWD/src tool '. $PYTHONPATH/product.sh'")
+    run.exits(1, "a cell does not get the suite's PYTHONPATH", "0 cells, 1 left out")

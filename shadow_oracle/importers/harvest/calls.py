@@ -44,7 +44,9 @@ def gather(job: Job) -> Gathered:
     with closing(listener), place.taken_by(around.stand_in) if place else nullcontext():
         suite = run_suite(job, listener.env, {"bin": around.stand_in}, lambda: len(listener.calls))
     calls = list(listener.calls)
-    if not calls:
+    if not calls and place:
+        job.drafter.notes.append(f"The suite never ran {job.options.at}. Check that path, and that its tests start.")
+    elif not calls:
         job.drafter.notes.append(
             f'The suite never ran the "{name}" that was put first on its PATH. If it uses another name, give that with '
             "--as. If it runs the binary by a path, or puts its own folder first on PATH, give that path with --at. "
@@ -150,6 +152,8 @@ class _Writer:
         args, env = self._hidden(call, dict(scene.env))
         args = list(map(layout.spelled, args))
         block: dict[str, Json] = {"args": list(map(self._text, args))}
+        if call.umask is not None:
+            block = {"run": f"umask {call.umask:03o}; {_shell_line(block['args'])}"}
         if stdin := self._content(scene, call.stdin, "stdin"):
             block["stdin"] = stdin
         if env:
@@ -226,7 +230,11 @@ def _time(nanoseconds: int) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds)) + f".{fraction:09}".rstrip("0").rstrip(".") + "Z"
 
 
+def _shell_line(args: Sequence[str]) -> str:
+    return " ".join(["exec {{bin}}", *map(shlex.quote, args)])
+
+
 def _merged(draft: Draft) -> Draft:
     block = dict(draft.content["exec"])
-    line = " ".join(["exec {{bin}}", *map(shlex.quote, block.pop("args")), "2>&1"])
+    line = (block.pop("run") if "run" in block else _shell_line(block.pop("args"))) + " 2>&1"
     return draft._replace(content={**draft.content, "exec": {"run": line, **block}})

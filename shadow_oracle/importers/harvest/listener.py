@@ -30,6 +30,7 @@ _SYSTEM_PYTHON = "/usr/bin/python3"
 _LONGEST_SHEBANG = 120
 _LAST_WORDS_SECONDS = 2.0
 _TELLING_BYTES = 16384
+_USUAL_UMASK = 0o022  # that of every cell
 
 
 class Call(NamedTuple):
@@ -49,6 +50,7 @@ class Call(NamedTuple):
     overlapped: bool = False  # another call ran at the same time
     called_as: str = ""  # what the binary was told that its name is
     withheld: Sequence[str] = ()  # code that the call had and a cell does not get, in words
+    umask: int | None = None  # if the suite set one
     typed: Typed | None = None  # if it had a terminal; `stdout` is then what that was given to show
 
 
@@ -60,6 +62,8 @@ class Listener:
         self.env = {"PATH": f"{job.scratch}/path:{os.environ.get('PATH', os.defpath)}", "SHADOW_BIN": self.stand_in}
         self.calls: list[Call] = []
         self._inherited = dict(os.environ)
+        os.umask(inherited_umask := os.umask(0o077))
+        self._umask = inherited_umask
         self._lock = threading.Lock()
         self._running: dict[int, bool] = {}  # by a call's number: whether another has run beside it
         self._threads: list[threading.Thread] = []
@@ -122,7 +126,7 @@ class Listener:
             self._crash = problem
 
     def _take_down(self, messages: BinaryIO, connection: socket.socket) -> None:
-        raw_args, raw_env, raw_cwd, output_inodes = _receive(messages)
+        raw_args, raw_env, raw_cwd, umask, output_inodes = _receive(messages)
         (called_as, *args), cwd = map(os.fsdecode, raw_args), os.fsdecode(raw_cwd)
         env, background = self._variables({os.fsdecode(name): os.fsdecode(value) for name, value in raw_env.items()})
         in_args = self._around.mentions(args, cwd)
@@ -159,7 +163,8 @@ class Listener:
             call = self._with_paths_of_stdin(Call(*call[:6], None, status, seconds, *streams, changes, overlapped))
         if typed:
             call = call._replace(typed=Typed(os.fsdecode(raw_env[b"TERM"]) if b"TERM" in raw_env else None, *typed))
-        self.calls[number] = call._replace(flaw=flaw, called_as=called_as)
+        set_umask = None if umask in (self._umask, _USUAL_UMASK) else umask
+        self.calls[number] = call._replace(flaw=flaw, called_as=called_as, umask=set_umask)
         connection.sendall(b".")
 
     def _failed_start(self, status: int | str, stdout: bytes, stderr: bytes | None) -> str | None:

@@ -12,6 +12,13 @@ from shadow_oracle.model.cell import Binary
 from shadow_oracle.model.errors import ShadowError
 
 
+def _is_a_stand_in(path: str) -> bool:
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return False
+    with open(path, "rb") as file:
+        return b"; import standin\nstandin.main(" in file.read(4096)
+
+
 class Place:
     def __init__(self, given: str, binary: Binary) -> None:
         folder, name = os.path.split(os.path.abspath(given))
@@ -21,6 +28,9 @@ class Place:
         if os.path.lexists(self.aside):
             restore = shlex.join(["mv", shown_path(self.aside), shown_path(self.path)])
             raise ShadowError(f"another harvest has its stand-in at {given}. If it was killed, undo that: {restore}")
+        if _is_a_stand_in(self.path):
+            remove = shlex.join(["rm", shown_path(self.path)])
+            raise ShadowError(f"another harvest has its stand-in at {given}. If it was killed, undo that: {remove}")
         if os.path.isdir(self.path) or not os.path.isdir(folder):
             raise ShadowError(
                 f"--at {given}: give the path of the program that the suite runs, in a folder that exists"

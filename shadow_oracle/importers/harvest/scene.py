@@ -27,6 +27,8 @@ from shadow_oracle.model import limits
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.sandbox.filetree import without
 
+_MOST_LINKS = 40  # on the way to one file, as in the kernel
+
 
 class Scene(NamedTuple):
     call: Call
@@ -131,13 +133,16 @@ def _is_idle(value: str, call: Call, touched: Collection[str]) -> bool:
 
 
 def _with_targets(paths: set[str], entries: Mapping[str, Entry]) -> set[str]:
-    pending = [path for path in paths if _kind(entries, path) == "link"]
+    """Adds what each path leads to, if it is a link or passes through one."""
+    paths, pending = set(paths), [(path, 0) for path in paths]
     while pending:
-        link = pending.pop()
-        target = os.path.normpath(os.path.join(os.path.dirname(link), entries[link].content or ""))
-        if target in entries and target not in paths:
-            paths = paths | {target}
-            pending += [target] if entries[target].kind == "link" else []
+        path, hops = pending.pop()
+        link = next((each for each in (path, *parents(path)) if _kind(entries, each) == "link"), None)
+        if link is not None and hops < _MOST_LINKS:
+            target = os.path.normpath(os.path.join(os.path.dirname(link), entries[link].content or ""))
+            target += path.removeprefix(link)
+            paths |= {link, target} & entries.keys()
+            pending.append((target, hops + 1))
     return paths
 
 

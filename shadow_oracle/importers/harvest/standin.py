@@ -354,6 +354,7 @@ def main(
     statuses = [_status_of(fd) for fd in range(3)]
     inodes = [(status.st_dev, status.st_ino) if status else None for status in statuses]
     given = _environment()
+    os.umask(umask := os.umask(0o077))
     argv = [argv0 or _called_as(given, given_by_path), *command[1:], *sys.argv[1:]]
     env = {**given, **{_bytes(name): _bytes(value) for name, value in own_env.items()}}
     if b"PATH" in env:  # what the binary asks of itself is part of this call, and no call of the suite's
@@ -361,7 +362,7 @@ def main(
     try:
         listener = _socket.socket(fileno=_own(_socket.socket(_socket.AF_UNIX).detach()))
         listener.connect(f"{folder}/socket")
-        _tell(listener, (list(map(_bytes, [argv[0], *sys.argv[1:]])), given, os.getcwdb(), inodes[1:]))
+        _tell(listener, (list(map(_bytes, [argv[0], *sys.argv[1:]])), given, os.getcwdb(), umask, inodes[1:]))
     except OSError:  # the harvest is over, or this call cannot reach it
         for number in _IGNORED_BY_PYTHON:
             signal.signal(number, signal.SIG_DFL)

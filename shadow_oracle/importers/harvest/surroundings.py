@@ -280,15 +280,14 @@ class _Walk:
             parent = os.path.dirname(path)
             region = parent if folder == path and parent not in self._around.shared else folder
             self._regions[region] = None
-        for each in (path, *parents(path)):
-            if not is_below(each, region):
-                break
+        for each in reversed([each for each in (path, *parents(path)) if is_below(each, region)]):
             with suppress(OSError, ValueError):
                 entry = self._around.entry(each, os.lstat(each), MOST_FILE_BYTES)
                 self._named[each] = entry
                 self._follow(each, entry)
-                if entry.kind == "link" and each != path:
+                if entry.kind == "link" and each != path:  # the rest is noted where it really lies
                     self._note_if_the_suites(os.path.realpath(path))
+                    break
         if folder not in self._around.shared:
             self._nearby.append(os.path.realpath(folder))
 
