@@ -228,3 +228,16 @@ def test_a_cell_never_carries_the_products_own_code(project):
     project.write("src/product.sh", "echo of the checkout")
     run = harvest(project, "PYTHONPATH=$PWD/src tool '. $PYTHONPATH/product.sh'")
     run.exits(1, "a cell does not get the suite's PYTHONPATH", "0 cells, 1 left out")
+
+
+def test_a_call_that_gave_two_results_in_the_suite_is_not_kept_on_two_runs_that_happen_to_agree(project):
+    # The suite makes two runs and one more finds the files, so the seventh is the fourth that checks the cell.
+    count = project.write("count", "")
+    project.program("tool", f"echo >>'{count}'; case $(($(wc -l <'{count}'))) in 2 | 7) echo odd;; esac")
+    no_time = "from shadow_oracle.importers.harvest import checking as c; c._CHEAP_SECONDS = c._CHEAP_SHARE = 0"
+    run = project.shadow("harvest", "--bin", "./tool", "--", "sh", "-c", "tool; tool", prelude=no_time)
+    run.exits(1, "too seldom for a rule to be learned", "0 cells, 1 left out")
+
+
+def test_a_binary_in_the_calls_directory_may_print_the_paths_of_its_own_files(project):
+    harvest(project, """tool 'echo "$0: at ${0%/*}/library.sh" >&2'""").exits(0, "1 cell, 0 left out")

@@ -7,6 +7,7 @@ to hide a difference from the suite.
 """
 
 import time
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import NamedTuple
@@ -30,7 +31,8 @@ from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.text import fingerprint
 
 _LEAST_RUNS, _MOST_RUNS = 2, 8
-_CHEAP_SECONDS = 4.0  # runs past the least are made only while all of them have taken less than this
+# Runs past the least are made only while all of them have taken less than this, or than this share of the time so far.
+_CHEAP_SECONDS, _CHEAP_SHARE = 4.0, 0.25
 _CLOCK_SECONDS = 1.05
 
 
@@ -108,7 +110,10 @@ class Checker:
         # Each draft has to stand alone, so none shares a boot with another.
         cells = {t.cell.id: t.cell._replace(shares_boot=False, info=t.cell.info._replace(unit="")) for t in trials}
         product = self._product(list(cells.values()))
-        firsts, noisy = self._runs(product)
+        # A draft that has done two different things, in the suite or here, may now agree with its origin by chance.
+        counts = Counter(filter(None, (trial.pending.sighting.identity for trial in trials)))
+        doubted = {t.cell.id for t in trials if t.pending.failure or counts[t.pending.sighting.identity or ""] > 1}
+        firsts, noisy = self._runs(product, doubted)
         proposals = self._learn(product, [cell for cell in product.cells if cell.id in noisy])
         for trial in trials:
             first, rules = firsts[trial.cell.id], proposals.get(trial.cell.id, ())
@@ -116,17 +121,22 @@ class Checker:
                 yield trial, f"alone, {first.detail or first.reason}", first.broke
             elif isinstance(rules, str):
                 yield trial, f"it varies from run to run in a way that no rule can mask: {rules}", True
+            elif noisy.get(trial.cell.id) and not rules:
+                yield trial, "it varies from run to run, but too seldom for a rule to be learned", True
             elif difference := self._difference(product, trial, first.capture, rules):
                 yield trial, f"alone, it does something else: {difference}", False
             else:
                 self.kept.setdefault(trial.cell.id, Kept(trial.written, trial.cell, rules))
 
-    def _runs(self, product: Product) -> tuple[dict[str, Outcome], set[str]]:
-        """Each cell's first outcome, and the ids of the cells that may be noisy."""
+    def _runs(self, product: Product, doubted: set[str]) -> tuple[dict[str, Outcome], dict[str, bool]]:
+        """Each cell's first outcome; and for each that may be noisy, whether it was seen to vary.
+
+        The `doubted` get the most runs, however long those take.
+        """
         options = self._job.options
         firsts: dict[str, Outcome] = {}
         digests: dict[str, str] = {}
-        noisy: set[str] = set()
+        noisy: dict[str, bool] = {}
         clock = Reader(Window(int(self._started), int(time.time())), "")
 
         def digested(cell: Cell, outcome: Outcome) -> tuple[Outcome, str, bool]:
@@ -136,24 +146,25 @@ class Checker:
             return outcome, fingerprint([outcome.state, values], 32), _shows_a_time(clock, values)
 
         cells, began = list(product.cells), time.monotonic()
-        first_ended = began
+        first_ended, cheap = began, max(_CHEAP_SECONDS, _CHEAP_SHARE * (time.time() - self._started))
         for run in range(1, _MOST_RUNS + 1):
-            is_last = run == _MOST_RUNS or (run >= _LEAST_RUNS and time.monotonic() - began > _CHEAP_SECONDS)
+            is_last = run == _MOST_RUNS or (run >= _LEAST_RUNS and time.monotonic() - began > cheap)
             if is_last and cells:  # or a clock in whole seconds could look steady
                 time.sleep(max(0.0, first_ended + _CLOCK_SECONDS - time.monotonic()))
             with closing(run_cells(product, self._job.binary, cells, options.jobs, digested)) as results:
                 for done, (outcome, digest, shows_a_time) in enumerate(results, 1):
                     firsts.setdefault(outcome.id, outcome)
-                    if digests.setdefault(outcome.id, digest) != digest or shows_a_time:
-                        noisy.add(outcome.id)
+                    if (varied := digests.setdefault(outcome.id, digest) != digest) or shows_a_time:
+                        noisy[outcome.id] = varied
                     if options.progress:
                         options.progress(f"checking the cells, run {run}", done, len(cells))
             if run == 1:
                 first_ended = time.monotonic()
             cells = [cell for cell in cells if cell.id not in noisy and firsts[cell.id].state == "PASS"]
-            if is_last or not cells:
+            cells = [cell for cell in cells if cell.id in doubted] if is_last else cells
+            if not cells:
                 break
-        return firsts, {cell_id for cell_id in noisy if firsts[cell_id].state == "PASS"}
+        return firsts, {cell_id: varied for cell_id, varied in noisy.items() if firsts[cell_id].state == "PASS"}
 
     def _learn(self, product: Product, cells: Sequence[Cell]) -> Mapping[str, learning.Proposal]:
         if not cells:

@@ -32,6 +32,8 @@ class Origin:
         call = self._scene.call
         if "/" in call.called_as:
             text = re.sub(rf"(?<![\w./-]){re.escape(call.called_as)}(?![\w/-])", BIN, text)
+        for path in self._own_names[:2]:
+            text = re.sub(rf"{re.escape(path)}(?![\w./-])", BIN, text) if path in text else text
         text = self._scene.layout.spelled(text)
         temporary = call.background.get("TMPDIR") or os.environ.get("TMPDIR", "/tmp")
         for folder, own in ((call.env.get("HOME") or os.path.expanduser("~"), _HOME), (temporary, _TMP)):
@@ -81,8 +83,17 @@ class Origin:
             text = text.replace(name, self._name)
         return text
 
+    def _as_in_the_origin(self, text: Json, capture: Capture) -> Json:
+        """A binary that lies in the call's directory may name its own files, as in a traceback. They did not move."""
+        text, layout = self._by_one_name(text), self._scene.layout
+        work = next((path for path, kind in capture.draws.items() if kind == "work"), None)
+        if work is None or work == _WORK or not isinstance(text, str) or layout.name(work) is not None:
+            return text
+        return layout.spelled(text).replace(WORK, work)
+
     def comparable(self, capture: Capture) -> Capture:
-        stdout, stderr = self._by_one_name(capture.body), self._by_one_name(capture.effects.get("stderr", ""))
+        streams = capture.body, capture.effects.get("stderr", "")
+        stdout, stderr = (self._as_in_the_origin(text, capture) for text in streams)
         if self._is_merged and isinstance(stdout, str) and isinstance(stderr, str):
             whole = stderr + stdout if self._by_one_name(self._stdout).startswith(stderr) else stdout + stderr
             stdout, stderr = "".join(sorted(lines(whole))), ""
