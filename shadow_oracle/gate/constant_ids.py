@@ -15,9 +15,24 @@ from shadow_oracle.model.capture import Capture, Outcome
 from shadow_oracle.model.cell import Binary, Cell, Product
 from shadow_oracle.model.clock import CONSTANT_IDS, clock_of
 from shadow_oracle.model.recorded import Row
+from shadow_oracle.model.remarks import Kind, Remark
 from shadow_oracle.normalize.engine import random_ids
 
 _CLOCK_SECONDS = 1.05
+_NOT_REPEATED = Remark(
+    Kind.CAUTION, "an id that has become a constant would pass, since requests to a running server are not repeated"
+)
+
+
+def with_caution(product: Product, binary: Binary, cells: Sequence[Cell], rows: Mapping[str, Row]) -> dict[str, Row]:
+    """The rows of the cells that cannot be run again, since their server outlasts the run."""
+    live_cells = (cell for cell in _with_ids(product, cells, rows) if live.is_live(product, binary, cell))
+    return {cell.id: rows[cell.id]._replace(remarks=(*rows[cell.id].remarks, _NOT_REPEATED)) for cell in live_cells}
+
+
+def _with_ids(product: Product, cells: Sequence[Cell], rows: Mapping[str, Row]) -> list[Cell]:
+    retaining = {rule.id for rule in product.rules.own if rule.retains("randomness")}
+    return [cell for cell in cells if not retaining.isdisjoint(rows[cell.id].applied)]
 
 
 def with_constant_ids(
@@ -29,12 +44,7 @@ def with_constant_ids(
     jobs: int | None,
 ) -> Iterator[tuple[Cell, Capture]]:
     """The cells that have any, each with its raw capture and that note."""
-    retaining = {rule.id for rule in product.rules.own if rule.retains("randomness")}
-    suspects = [
-        cell
-        for cell in (cells if retaining else ())
-        if not retaining.isdisjoint(rows[cell.id].applied) and not live.is_live(product, binary, cell)
-    ]
+    suspects = [cell for cell in _with_ids(product, cells, rows) if not live.is_live(product, binary, cell)]
     constant: dict[str, set[str]] = {}
 
     def came_back(cell: Cell, again: Outcome) -> tuple[str, set[str], float]:

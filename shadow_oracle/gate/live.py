@@ -24,6 +24,7 @@ def _has_write(block: Json) -> bool:
         return any(map(_has_write, block))
     if not isinstance(block, Mapping):
         return False
-    if not block.keys().isdisjoint(_UNKNOWN_EFFECT) or str(block.get("method", "GET")).upper() not in READING_METHODS:
+    method = block.get("method", "POST" if "json" in block or "dialect" in block else "GET")
+    if not block.keys().isdisjoint(_UNKNOWN_EFFECT) or str(method).upper() not in READING_METHODS:
         return True
     return any(_has_write(value) for key, value in block.items() if key not in ("expect", "headers", "json", "save"))

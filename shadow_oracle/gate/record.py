@@ -249,8 +249,9 @@ def _run(
     if len(rows) != len(cells):
         raise ShadowError(f"{len(cells)} cells were started but {len(rows)} reported back; nothing was stored")
     if any(rule.retains("randomness") for rule in product.rules.own):
-        from shadow_oracle.gate.constant_ids import with_constant_ids
+        from shadow_oracle.gate.constant_ids import with_caution, with_constant_ids
 
+        rows |= with_caution(product, binary, cells, rows)
         for cell, raw in with_constant_ids(product, binary, cells, rows, writer.read_raw, options.jobs):
             writer.discard_cell(cell.id)
             rows[cell.id] = writer.write_cell(rows[cell.id], raw, normalized(product, cell, raw), cell.options.expect)

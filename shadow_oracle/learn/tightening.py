@@ -263,11 +263,12 @@ def _climbs(sizes: Sequence[float]) -> bool:
 
 def _refuse_own_count(noise: Noise, context: Context, sizes: Sequence[float]) -> None:
     """A number that follows the runs is state that they left behind, and no noise."""
-    steps = {after - before for before, after in pairwise(sizes)}
-    if len(sizes) < 5 or min(steps) * max(steps) <= 0 or cue("ambient").search(context.text_before):
+    # It stands still in the runs that leave out the cell which moves it.
+    steps = [after - before for before, after in pairwise(sizes) if after != before]
+    if len(steps) < 4 or min(steps) * max(steps) < 0 or cue("ambient").search(context.text_before):
         return
-    is_count = cue("count").search(context.text_before) is not None
-    if (noise.evidence.is_live and all(map(str.isdigit, context.slot.values))) or (is_count and len(steps) == 1):
+    is_count = cue("count").search(context.text_before) is not None and len(set(steps)) == 1
+    if is_count or (noise.evidence.is_live and all(size == int(size) for size in sizes)):
         first, second = context.slot.values[:2]
         raise Refusal(
             f"{context.slot.line.place}: a number counts the runs themselves, so each run needs state of its own: "

@@ -300,6 +300,9 @@ def test_a_count_of_the_runs_themselves_is_not_masked():
     assert "counts the runs themselves" in learned(lambda w: f"visits: {next(counts)}")
     live = evidence(runs(lambda w: f"n={next(counts) ** 2}"))._replace(is_live=True)
     assert "counts the runs themselves" in propose({"cell": live})["cell"]
+    moved_by_another_cell = iter([3, 5, 7, 9, 11, *[13] * 7])
+    live = evidence(runs(lambda w: f"served {next(moved_by_another_cell)}.0"))._replace(is_live=True)
+    assert "counts the runs themselves" in propose({"cell": live})["cell"]
 
 
 def test_learning_again_tightens_a_mask_that_retains_nothing():

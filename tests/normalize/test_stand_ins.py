@@ -45,6 +45,7 @@ def test_a_hidden_token_gets_a_stand_in_that_the_rules_treat_alike(kind):
     text, hiding, secret = TOKENS[kind]
     raw = Capture(0, {"x-echo": text}, text)
     stored = normalize(raw, [hiding])
+    assert may_hide_a_token(raw, stored, [hiding])
     shared = without_tokens(raw, stored, [hiding])
     assert WITHHELD not in shared.measured and secret.encode() not in to_bytes("c", shared, raw=True)
     assert normalize(shared, [hiding]).classes() == stored.classes() != shared.classes()
