@@ -30,9 +30,20 @@ def own_folders(binary: Binary) -> dict[str, str]:
         spelling: kind
         for kind, folders in (("source", projects), ("install", installs))
         for folder in folders
-        for spelling in (folder, os.path.realpath(folder))
-        if spelling not in everyones and not re.fullmatch(_SHARED, spelling)
+        for path in (folder, os.path.realpath(folder))
+        if path not in everyones and not re.fullmatch(_SHARED, path)
+        for spelling in _spellings(path)
     }
+
+
+def _spellings(path: str) -> tuple[str, ...]:
+    """As it is, in JSON, and in a file: URL, for which languages escape more or fewer signs."""
+    if re.fullmatch(r"[\w/.-]*", path, re.ASCII):
+        return (path,)
+    import json
+    from urllib.parse import quote
+
+    return path, json.dumps(path)[1:-1], *(quote(os.fsencode(path), kept) for kept in ("/", "/@+,;=:!$&'()*[]"))
 
 
 def _installs(binary: Binary) -> Iterator[str]:

@@ -143,7 +143,7 @@ def _build(settings: Settings, given: str, tree: Tree, inside: str, folder: str,
     if settings.build is None and proposal is None:
         raise BuildFailed(
             f"{given} has no pyproject.toml, package.json, Cargo.toml, go.mod or Makefile that says how to build a "
-            f"program; say so in oracle.yaml, for example:{_EXAMPLE}"
+            f"program, at the product root ({settings.root}); say so in oracle.yaml, for example:{_EXAMPLE}"
         )
     env = {**git.environment(), "PWD": src, **(variant.prepare(src, folder) if variant else {})}
     if line := proposal.run if proposal else settings.build and settings.build.run:

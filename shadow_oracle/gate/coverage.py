@@ -192,7 +192,7 @@ def against_changes(settings: Settings, source: Source, counts: Counts, base: st
         is_data = is_below(whole, data) and not is_below(source.top, data)
         return bool(is_code) and not is_data and not re.search(_NOT_THE_PRODUCT, path)
 
-    changed, unmeasured = {}, []
+    changed, unmeasured, uncounted = {}, [], {}
     for whole, lines in sorted(changes.changed_lines(source.checkout, base, is_wanted).items()):
         path, tool = os.path.relpath(whole, source.top), meter.tool_for(whole)
         if path not in counts:
@@ -204,7 +204,9 @@ def against_changes(settings: Settings, source: Source, counts: Counts, base: st
         firsts = tool.first_lines(whole) if tool else {}
         if of_code := {firsts.get(line, line) for line in lines} & counts[path].keys():
             changed[path] = tuple(sorted(of_code))
-    return Coverage(counts, changed, tuple(unmeasured))
+        if tool and tool.is_compiled and (others := (lines & lines_of_code(text_of(whole))) - counts[path].keys()):
+            uncounted[path] = sorted(others)
+    return Coverage(counts, changed, tuple(unmeasured), uncounted)
 
 
 def _nothing_measured(report: Report, source: Source, meter: coverage.Meter, broken: Sequence[str]) -> str:

@@ -8,6 +8,7 @@ class Coverage(NamedTuple):
     counts: Mapping[str, Mapping[int, int]]  # path in the source -> each line of code -> how often it ran
     changed: Mapping[str, tuple[int, ...]] | None = None  # the lines of code that changed; None without two revisions
     unmeasured: tuple[str, ...] = ()  # files of code that changed, and of which nothing is known
+    uncounted: Mapping[str, list[int]] = {}  # changed lines of compiled code to which the compiler gave no counter
 
     @property
     def unreached(self) -> dict[str, list[int]]:

@@ -18,7 +18,7 @@ def sentences(coverage: Coverage) -> Iterator[str]:
     if total:
         ran = total - sum(map(len, unreached.values()))
         yield f"{ran} of {total} changed lines ran."
-    elif not coverage.unmeasured:
+    elif not coverage.unmeasured and not coverage.uncounted:
         yield "No line that a cell could run was added or changed."
     for path in list(unreached)[:_MOST_FILES]:
         yield f"No cell ran {path}: {ranges(unreached[path])}."
@@ -26,6 +26,9 @@ def sentences(coverage: Coverage) -> Iterator[str]:
         yield f"report.json lists such lines in {len(unreached) - _MOST_FILES} more files."
     if coverage.unmeasured:
         yield f"Code that could not be measured changed in {listing(coverage.unmeasured, _MOST_FILES)}."
+    if coverage.uncounted:
+        places = (f"{path}: {ranges(lines)}" for path, lines in coverage.uncounted.items())
+        yield f"Not counted, as declarations, macros or code that the compiler left out: {listing(places, 3)}."
 
 
 def ranges(lines: Sequence[int]) -> str:

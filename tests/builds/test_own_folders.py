@@ -40,3 +40,9 @@ def test_a_golden_from_before_these_masks_still_passes(project):
 
 def test_the_systems_folders_are_nobodys_own():
     assert own_folders(Binary("sh", ("/bin/sh",), "", env={"A": "/usr/lib:/etc:/usr/local/bin", "B": "/"})) == {}
+
+
+def test_a_folder_is_masked_in_a_file_url_and_in_json(project):
+    project.cells({"id": "a", "exec": {}})
+    code = "import json, pathlib\nhere = pathlib.Path(__file__).parent\nprint(here.as_uri(), json.dumps(str(here)))"
+    project.replay(*(project.python_program(f"{side}/tool", code) for side in ("öld one", "nëw@2"))).exits(0)
