@@ -103,7 +103,7 @@ SERVICE = Record(
         "settle_ms": Real("How long its effects must stay still.", least=0, most=600_000),
         "effects": MapOf(_PROBE, "Its probes by name. Each is a class, effects.<name>."),
         "stop_signal": Choice(["TERM", "INT", "QUIT", "HUP", "USR1", "USR2", "KILL"], "Default: TERM."),
-        "stop_secs": Real("How long a restart waits for it to stop. Default: 5.", least=0, most=3600),
+        "stop_secs": Real("How long it has to stop, before it is killed. Default: 5.", least=0, most=3600),
     },
     exclusive=[
         ("args", "run", "url"),

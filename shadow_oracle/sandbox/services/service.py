@@ -29,7 +29,7 @@ from shadow_oracle.wire.http import BODY_BYTES, TooLarge
 
 READY = "ready"
 PATIENCE_SECONDS = 0.025  # without `settle_ms`: how long what has shown nothing yet is given
-_PARTING_SECONDS = 0.5  # for the last stop, which nothing looks at
+_PARTING_SECONDS = 0.5  # for a stop that nothing looks at, as after a broken cell
 _UNBUFFERED = {"PYTHONUNBUFFERED": "1"}  # its output is a file, where `print` would show nothing until it exits
 
 
