@@ -9,6 +9,7 @@ import sys
 import pytest
 import yaml
 
+from shadow_oracle.importers.harvest.ids import inherited_ids
 from support import SHADOW, Project, environment, is_running, wait_until
 
 FEW_RUNS = "from shadow_oracle.importers.harvest import checking; checking._MOST_RUNS = 2"
@@ -32,6 +33,8 @@ FILES_SUITE = r"""
     new() { cd "$(mktemp -d "$top/t$$.XXXXXX")"; echo private >unrelated.txt; }
     new; echo before >in.txt; tool 'echo after >>$2; cat $2 #edits' in.txt
     new; echo 'quiet=1' >.toolrc; tool ': #implicit'
+    new; mkdir home; echo rc >home/rc; cd "$(mktemp -d "$top/t$$.XXXXXX")"
+    HOME=$OLDPWD/home tool 'cat ~/r"c" #configured'; HOME=$OLDPWD/home tool ': #unconfigured'
     new; echo 1 | tool 'cat #twice'; new; echo 1 | tool 'cat #twice'; echo 2 | tool 'cat #twice'
     new; GREETING=hello TZ=Asia/Tokyo tool 'echo $GREETING #variables; exit 3'
     new; seq 500 >a; cp a b; tool 'wc -l $2 #shared' a; tool 'wc -c $2 #also-shared' b
@@ -65,9 +68,9 @@ def cell(project, tag):
 
 
 def test_every_distinct_call_is_a_cell_that_passes_on_the_golden_and_can_fail(harvested):
-    harvested.first.exits(0, "21 calls, 20 distinct, 20 cells, 0 left out")
+    harvested.first.exits(0, "23 calls, 22 distinct, 22 cells, 0 left out")
     secret = {"TOKEN": "another-value"}
-    harvested.replay("bin/tool", "bin/tool", env=secret).exits(0, "20 cells: 20 pass")
+    harvested.replay("bin/tool", "bin/tool", env=secret).exits(0, "22 cells: 22 pass")
     harvested.replay("bin/tool", harvested.program("new", 'eval "$1"; echo $quiet'), env=secret).exits(2)
     assert "contents" in (harvested.data / "rules.yaml").read_text()
 
@@ -82,6 +85,30 @@ def test_a_cell_has_the_files_that_its_call_read_as_they_were_before_it(harveste
         "sub/deep",
     )
     assert not any(b"private" in content for content in harvested.tree("oracle").values())
+
+
+def test_a_file_that_another_call_read_unasked_is_there_for_a_build_that_reads_it_here_too(harvested):
+    assert cell(harvested, "unconfigured")["files"] == {"outside/home/rc": "rc\n"}
+    assert cell(harvested, "unconfigured")["exec"]["env"] == {"HOME": "{{work}}/outside/home"}
+
+
+def test_a_call_keeps_its_id_though_its_files_have_other_made_up_names_or_contents():
+    def call(word, name, content):
+        return {"files": {name: content}, "exec": {"args": [word, name]}}
+
+    gone = {
+        "a": call("x", "k3j2", "1"),
+        "b": call("x", "q9z1", "2"),
+        "c": call("y", "db", "09:00"),
+        "d": call("z", "f", ""),
+    }
+    new = {
+        "1": call("x", "mm4a", "2"),
+        "2": call("x", "pp7b", "1"),
+        "3": call("y", "db", "09:05"),
+        "4": call("w", "f", ""),
+    }
+    assert inherited_ids(gone, new) == {"1": "b", "2": "a", "3": "c"}
 
 
 def test_paths_outside_the_directory_are_brought_in(harvested):

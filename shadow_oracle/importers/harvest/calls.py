@@ -20,6 +20,7 @@ from shadow_oracle.importers.harvest.origin import Origin
 from shadow_oracle.importers.harvest.places import Place
 from shadow_oracle.importers.harvest.probe import Use, notes_reading, probe, timeout_of
 from shadow_oracle.importers.harvest.scene import Scene, scenes
+from shadow_oracle.importers.harvest.sought import with_sought_files
 from shadow_oracle.importers.harvest.source import Gathered, Job, LeftOut, Sighting
 from shadow_oracle.importers.harvest.suite import run_suite
 from shadow_oracle.importers.harvest.surroundings import Blobs, Entry, Surroundings
@@ -57,7 +58,8 @@ def gather(job: Job) -> Gathered:
     left_out = {LeftOut(label, call.flaw): None for label, call in zip(labels, calls, strict=True) if call.flaw}
     whole = [own_code.without_code_paths(call, around) for call in calls if call.flaw is None]
     sightings: dict[tuple[object, ...], Sighting] = {}
-    for call, use in zip(whole, _uses(job, around, whole), strict=True):
+    uses = with_sought_files(whole, _uses(job, around, whole), around.blobs)
+    for call, use in zip(whole, uses, strict=True):
         try:
             call, use = own_code.without_own_package(call, use) if use else (call, use)
             sighting = writer.sighting(scenes(call, use, around))

@@ -18,10 +18,20 @@ _MAY_BE_MADE_UP = re.compile(r"\d+|\w{3,}")
 
 def inherited_ids(gone: Mapping[str, Json], new: Mapping[str, Json]) -> dict[str, str]:
     """Both hold cells as they are written, by id. Gives the earlier id for each new one that has such."""
-    waiting: dict[str, list[str]] = {}
-    for cell_id in sorted(gone, reverse=True):
-        waiting.setdefault(_shape(gone[cell_id]), []).append(cell_id)
-    return {cell_id: alike.pop() for cell_id in sorted(new) if (alike := waiting.get(_shape(new[cell_id])))}
+    ids: dict[str, str] = {}
+    for shape in (_shape, _shape_without_contents):
+        waiting: dict[str, list[str]] = {}
+        for cell_id in sorted(gone.keys() - ids.values(), reverse=True):
+            waiting.setdefault(shape(gone[cell_id]), []).append(cell_id)
+        for cell_id in sorted(new.keys() - ids.keys()):
+            if alike := waiting.get(shape(new[cell_id])):
+                ids[cell_id] = alike.pop()
+    return ids
+
+
+def _shape_without_contents(cell: Json) -> str:
+    """A file that an earlier call of the suite wrote, such as a database, may hold a time or a random id."""
+    return _shape({**cell, "files": dict.fromkeys(cell.get("files", ()), "")})
 
 
 def _shape(cell: Json) -> str:
