@@ -157,6 +157,7 @@ def _build(settings: Settings, given: str, tree: Tree, inside: str, folder: str,
 
 def _run(line: str, env: Mapping[str, str], src: str, folder: str, side: str, recipe: str) -> None:
     log_path = os.path.join(folder, "build.log")
+    line = f"set -e; {line}"  # or a later line would hide that an earlier one failed
     with open(log_path, "w+b") as log:
         try:
             status = process.run_command(line, src, BUILD_SECONDS, env, on_stdout=log.write, on_stderr=log.write).status
@@ -192,6 +193,8 @@ def _as_yaml(recipe: BuildSpec) -> str:
 def _command(settings: Settings, given: str, recipe: BuildSpec, src: str, out: str) -> tuple[tuple[str, ...], Json]:
     """A relative path counts from the checkout, where the build ran."""
     words = _filled(settings, list(recipe.command), src, out, later=True)
+    if len(typed := recipe.command[0].split()) > 1 and not os.path.exists(os.path.join(src, words[0])):
+        raise BuildFailed(f"`command` in `build` is a list of words; write it as {exactjson.dumps(typed)}")
     env = _filled(settings, dict(recipe.env), src, out, later=True)
     for index, word in enumerate(words):
         path = os.path.normpath(os.path.join(src, word))

@@ -132,6 +132,8 @@ def test_a_shallow_clone_says_what_to_fetch_and_that_works(repo, tmp_path):
     ("build", "message"),
     [
         ({"run": "echo no such header >&2; exit 7", **SCRIPT}, "exited 7. Its last output:\n  | no such header"),
+        ({"run": "false\ntrue", **SCRIPT}, "exited 1"),
+        ({"command": "sh {{src}}/tool.sh"}, "is a list of words"),
         ({"command": ["{{out}}/tool"]}, "has no {{out}}/tool after its build"),
         ({"command": ["sh", "{{root}}/tool.sh"]}, "would run the same code for every revision"),
         ({"run": "make -C {{root}}", **SCRIPT}, "use {{src}}"),
