@@ -11,6 +11,7 @@ import subprocess
 
 import pytest
 
+from shadow_oracle.model.observations import OBSERVATIONS
 from support import REPOSITORY, Project, environment
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
@@ -72,3 +73,10 @@ def test_the_reference_says_what_the_tables_say():
     for path, text in runpy.run_path(str(REPOSITORY / "docs/generate.py"))["pages"]().items():
         assert path.read_text() == text, f"{path.name} is out of date; run `make docs`"
         assert not re.findall(r"^\| `.*` \| +(?:Required\. )?\|$", text, re.MULTILINE), "these need a description"
+
+
+def test_the_table_of_classes_gives_each_one_its_weight():
+    rows = re.findall(r"(?m)^\| (`.+?`) \| (\d+) \|", (REPOSITORY / "docs/registers.md").read_text())
+    documented = {name: int(weight) for names, weight in rows for name in re.findall("`(.+?)`", names)}
+    del documented["effects.NAME"]
+    assert documented == {name: row.weight for name, row in OBSERVATIONS.items() if row.is_compared}

@@ -479,6 +479,8 @@ def _in_words(edit: TextEdit, labels: list[str], new_text: str) -> str:
     for old, new in list(dict.fromkeys(each[:2] for each in edit.words))[:2]:
         if old and new:
             said.append(f"{_quoted(old)} -> {_quoted(new)}")
+        elif (new or old) in ('"', "'"):
+            said.append(f"quotes were {'added' if new else 'removed'}")
         else:
             said.append(f"{_quoted(new or old)} was {'added' if new else 'removed'}")
     if (more := len({each[:2] for each in edit.words}) - 2) > 0:

@@ -90,8 +90,12 @@ def promote(product: Product, report: Report, given: str, path: str | None, vers
 
 
 def _no_longer_needed(product: Product, report: Report, candidate: Recording) -> tuple[list[Entry], list[Gap]]:
-    """A cell's own reference stays what it was, and so does an entry that forgives a difference from it."""
+    """A cell's own reference stays what it was, and so does an entry that forgives a difference from it.
+
+    An accepted cost goes though none was measured, or the next release could take as many times more again.
+    """
     used = {name for result in report.cells if result.verdict is Verdict.ACCEPTED for name in result.entries}
+    used |= {entry.id for entry in product.register.entries if entry.cost and entry.expected_cells}
     used -= {each.forgiven_by for result in report.cells for each in result.differences if each.class_ == "reference"}
     used |= {entry.id for entry in product.register.entries if entry.cost}  # or its ratio would be allowed again
     excused = {name for result in report.cells if result.verdict is Verdict.GAP for name in result.entries}

@@ -52,3 +52,23 @@ def test_a_second_change_in_a_long_line_is_not_in_the_finding_of_the_first():
 def test_added_lines_have_their_own_numbers():
     text = shown(Capture(0, body="a\n"), Capture(0, body="a\nb\nc\n"))
     assert "line 2    added: b" in text and "line 3    added: c" in text
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ('{"a": 1, "b": 2.5}\n', '{"a": 1, "b": "2.5"}\n', "/b is now a string, with the same value"),
+        ('{"a": 1}\n{"a": 2}\n', '{"a": 1}\n{"a": 2, "b": 3}\n', "line 2 /b was added: 3"),
+        ('{"a": 1, "b": 2.5}\n', '{"a": 2, "b": 2.50}\n', "/a: 1 -> 2; /b: 2.5 -> 2.50"),
+        ('{"a": 1, "b": 2}\n', '{"a": 3,"b":2}\n', 'body: "{"a": 1, "b": 2}" -> "{"a": 3,"b":2}"'),
+        ('{"a": 1, "a": 2}\n', '{"a": 5, "a": 3}\n', 'body: "{"a": 1, "a": 2}" -> "{"a": 5, "a": 3}"'),
+        ('{"\\u00e9": 1}\n', '{"é": 2}\n', 'body: "{"\\u00e9": 1}" -> "{"é": 2}"'),
+    ],
+)
+def test_a_printed_line_of_json_is_told_by_member_unless_that_would_hide_a_change(old, new, said):
+    assert [found.summary for found in group([judged(Capture(0, body=old), Capture(0, body=new))])] == [said]
+
+
+def test_a_new_escape_beside_another_change_in_a_long_line_is_said():
+    old, new = (f'{{"pad": "{"x" * 200}", "url": "{url}", "n": {n}}}\n' for url, n in (("a/b", 1), ("a\\/b", 2)))
+    assert 'escaped another way: "a/b" -> "a\\/b"' in shown(Capture(0, body=old), Capture(0, body=new))

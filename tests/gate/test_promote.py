@@ -111,3 +111,10 @@ def test_taking_items_out_keeps_every_other_byte(project, name, text, gone, left
 def test_a_value_that_an_alias_shares_is_not_changed(project):
     path = str(project.write("a.yaml", "- {expect: &ok {status: 0}}\n- {expect: *ok}\n"))
     assert with_values(path, {(0, "expect", "status"): 1}) is None is with_values(path, {(1, "expect", "status"): 1})
+
+
+def test_an_accepted_cost_is_not_granted_a_second_time(released):
+    entry = {"id": "index", "cells": "cli|a", "expected_cells": 1, "cost": {"memory": 8}, "rationale": "An index."}
+    released.write("oracle/accepted-differences.yaml", [entry])
+    released.shadow("promote", "--candidate", released.program("new", "echo Hello $1 # again")).exits(0, "- An index.")
+    assert yaml.safe_load((released.data / "accepted-differences.yaml").read_text()) == []

@@ -1,4 +1,4 @@
-"""Takes a changed line apart: a long one of XML, HTML or JSON by path, and a row of CSV by column."""
+"""Takes a changed line apart: JSON, or a long one of XML or HTML, by path, and a row of CSV by column."""
 
 import csv
 import re
@@ -15,6 +15,8 @@ from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.verdict import Difference, Part
 
 _LONG_LINE = 120  # a shorter one is shown whole, and the eye finds the change
+_RECORD = r'\s*(?:\[\s*)?\{\s*"'  # how a line of JSON begins, if its members have names to be shown by
+_STRING = r'"(?:[^"\\]|\\.)*+"'
 _TOKEN = r"<[^<>]*>|[^<]+|<"
 _ATTRIBUTE = r"""([^\s=<>"']+)=("[^"]*"|'[^']*')"""
 _VOID_ELEMENTS = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
@@ -26,7 +28,7 @@ def parts(difference: Difference, place: str, golden: str, candidate: str, media
     """`golden` and `candidate` are the texts that the line is in. Empty if the line is best shown as it is."""
     delimiter = _delimiter(place, media_type, golden)
     is_long = max(len(difference.golden), len(difference.candidate)) > _LONG_LINE or difference.golden.startswith("…")
-    if not delimiter and not is_long:
+    if not delimiter and not is_long and not re.match(_RECORD, difference.golden):
         return ()
     old, new = whole_lines(difference, golden, candidate)
     if delimiter:
@@ -35,10 +37,19 @@ def parts(difference: Difference, place: str, golden: str, candidate: str, media
         found = _markup(_tokens(old), _tokens(new))
     else:
         found = _json(old, new)
+        if "\n" in golden.strip():
+            place = f"{place} line {difference.line}"
     listed = [part._replace(place=f"{place} {part.place}".strip()) for part in islice(found, limits.LISTED_DIFFERENCES)]
+    if not delimiter and not is_long and not _are_members(listed, place):
+        return ()
     if listed and (more := sum(1 for _ in found)):
         listed.append(Part(place, line=difference.line, note=f"and {more} more in this line"))
     return tuple(listed)
+
+
+def _are_members(found: list[Part], place: str) -> bool:
+    """A short line says more than its parts do where its layout changed, or its whole value."""
+    return all(part.place != place.strip() for part in found)
 
 
 def whole_lines(difference: Difference, golden: str, candidate: str) -> tuple[str, str]:
@@ -97,8 +108,15 @@ def _json(old: str, new: str) -> Iterator[Part]:
     yield from (as_part(difference, difference.path) for difference in found)
     if not _keeps_order(before, after):
         yield Part("", note="the order of keys changed")
-    if _spacing(old) != _spacing(new):
+    if _spacing(old, new) != _spacing(new, old):
         yield Part("", note="the spacing changed")
+    if "\\" in old + new and (respelled := _respelled(old, new)):
+        yield Part("", note=f"a string is escaped another way: {respelled[0][:80]} -> {respelled[1][:80]}")
+
+
+def _respelled(old: str, new: str) -> tuple[str, str] | None:
+    before, after = ({exactjson.loads(text): text for text in re.findall(_STRING, line)} for line in (old, new))
+    return next(((text, after[value]) for value, text in before.items() if after.get(value, text) != text), None)
 
 
 def _keeps_order(old: Json, new: Json) -> bool:
@@ -110,8 +128,10 @@ def _keeps_order(old: Json, new: Json) -> bool:
     return common == [key for key in new if key in old] and all(_keeps_order(old[key], new[key]) for key in common)
 
 
-def _spacing(line: str) -> set[str]:
-    return set(re.findall(r"[:,]?\s+", re.sub(r'"(?:[^"\\]|\\.)*+"', "", line)))
+def _spacing(line: str, other: str) -> set[str]:
+    """What follows a comma or a colon counts only if the other line has one to compare it with."""
+    bare, other = (re.sub(_STRING, "", text) for text in (line, other))
+    return {gap for gap in re.findall(r"[:,]?\s+", bare) if gap[0].isspace() or gap[0] in other}
 
 
 class _Token(NamedTuple):
