@@ -1,6 +1,6 @@
 """Record what a golden binary does, replay it against a candidate, and judge every difference."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["CellResult", "Difference", "RecordResult", "Report", "ShadowError", "Verdict", "record", "replay"]
 
 # `shadow --version` imports this file, so nothing loads until it is asked for, not even `typing`.
