@@ -30,9 +30,9 @@ def checked() -> Iterator[None]:
     # Among other lines, an open quote or here-document could be closed by one of those.
     alone = {line for line in lines if "<<" in line or line.count("`") % 2 or _has_open_quote(line)}
     together = "".join(f"(:\n{line}\n\n)\n" for line in lines if line not in alone)
-    are_sound = not together or _complaint(together) is None
+    are_sound = not together or syntax_error(together) is None
     for line, where in lines.items():
-        if (line in alone or not are_sound) and (complaint := _complaint(line)) is not None:
+        if (line in alone or not are_sound) and (complaint := syntax_error(line)) is not None:
             raise where.error(
                 f"this shell line does not parse ({complaint}); it is run by /bin/sh, so for the syntax of bash "
                 "write bash -c '…'"
@@ -44,6 +44,7 @@ def _has_open_quote(line: str) -> bool:
     return (line.count("'") + line.count('"')) % 2 == 1 if is_plain else shell_words(line) is None
 
 
-def _complaint(script: str) -> str | None:
+def syntax_error(script: str) -> str | None:
+    """The shell only reads the script, and runs none of it."""
     finished = process.run(["/bin/sh", "-n"], {}, os.sep, script.encode(errors="replace"), _SECONDS)
     return finished.stderr.text().strip().partition("\n")[0].split(": ", 2)[-1] if finished.status else None

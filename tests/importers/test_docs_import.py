@@ -52,6 +52,7 @@ def test_each_format_gives_the_example_and_no_prose_or_output(project, name):
         ("tool $SOMETHING", "it uses $SOMETHING"),
         ("tool serve &", "in the background"),
         ("tool < absent.txt", "its input absent.txt"),
+        ("tool a ;; tool b", "it does not parse"),
         ("tool 'open", "a quote in it is not closed"),
     ],
 )
@@ -59,6 +60,13 @@ def test_an_example_that_cannot_be_a_cell_is_named_with_its_line(project, line, 
     cells, [note] = drafted(project, "a.md", f"```\n$ tool ok\n```\n```\n$ {line}\n```\n")
     assert cells == [{"exec": {"args": ["ok"]}}]
     assert "a.md:5: left out" in note and reason in note
+
+
+def test_an_example_with_an_array_is_run_by_bash_and_a_man_pages_named_characters_are_spelled_out(project):
+    page = '.TH T 1\n.nf\n$ A=(x=1 y=2)\n$ tool "${A[\\[at]]}" \\[u00E9]\\(sh\n.fi\n.nf\n$ tool b\n.fi\n'
+    [cell, later], _ = drafted(project, "t.1", page)
+    assert cell["needs"] == ["bash"] and '"${A[@]}" é#' in cell["exec"]["run"]
+    assert later == {"exec": {"args": ["b"]}}, "it has no use for the array"
 
 
 def test_a_manual_with_no_example_is_an_error(project):

@@ -12,7 +12,8 @@ _ROFF_ESCAPE = re.compile(r"""\\(?:".*|[fFm](?:\(..|\[[^]]*]|.)|s[-+]?\d|\*?\((.
 _ROFF_CHARACTERS = {
     "aq": "'", "Aq": "'", "oq": "'", "cq": "'", "dq": '"', "lq": '"', "rq": '"', "ga": "`", "ha": "^", "ti": "~",
     "rs": "\\", "ba": "|", "bv": "|", "hy": "-", "mi": "-", "e": "\\", "~": " ", "&": "", "|": "", "^": "", "%": "",
-    ":": "", ",": "", "/": "", "c": "",
+    ":": "", ",": "", "/": "", "c": "", "at": "@", "sh": "#", "Do": "$", "lB": "[", "rB": "]", "lC": "{", "rC": "}",
+    "ul": "_", "ru": "_", "sl": "/", "pl": "+", "eq": "=", "or": "|", "**": "*", "en": "-", "em": "--", "0": " ",
 }  # fmt: skip
 
 
@@ -82,6 +83,8 @@ def _restructured(lines: Sequence[str]) -> Iterator[Block]:
 def _unescaped(text: str) -> str:
     def character(found: re.Match[str]) -> str:
         name = found[1] or found[2] or found[3] or ""
+        if code := re.fullmatch(r"u([0-9A-F]{4}|(?:[1-9A-F]|10)[0-9A-F]{4})|char(\d{1,3})", name):
+            return chr(int(code[1], 16) if code[1] else int(code[2]))
         return _ROFF_CHARACTERS.get(name, name)
 
     return _ROFF_ESCAPE.sub(character, text)

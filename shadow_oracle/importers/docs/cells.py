@@ -14,6 +14,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from shadow_oracle.config import nodes
+from shadow_oracle.config.shell_lines import syntax_error
 from shadow_oracle.importers.arguments import without_secrets
 from shadow_oracle.importers.docs.blocks import blocks_of
 from shadow_oracle.importers.docs.shell_lines import Command, commands_of
@@ -27,7 +28,9 @@ from shadow_oracle.model.text import decode_file, encode
 _BIN = "\ufdd3"  # stands for {{bin}} until a text is finished
 _MOST_BYTES = 16 * limits.MIB
 _FILE_NAME = re.compile(r"[\w./-]*[\w-]\.[A-Za-z]\w{0,7}")
-_OF_BASH = re.compile(r"<<<|[<>]\(|\$'|&>|\[\[|\{\w+\.\.\w+}|\{[\w.]+,[\w.,]+}|\becho +-n?e")
+_OF_BASH = re.compile(
+    r"<<<|[<>=]\(|\$'|&>|\|&|\[\[|\{\w+\.\.\w+}|\{[\w.]+,[\w.,]+}|\becho +-n?e|\$\{(?:!|#?\w+(?:[\[/^,]|:\d))"
+)
 _GIVEN_VARIABLES = frozenset({"HOME", "PWD", "PATH", "TMPDIR", "TESTDIR", "IFS"})
 
 
@@ -167,6 +170,15 @@ class _Manual:
         made = [name for name in names & earlier.names if _FILE_NAME.fullmatch(name) and self._source(name) is None]
         return earlier.block == step.block or bool(made) or not _words("preparing").isdisjoint(args)
 
+    def _is_unused(self, earlier: _Step, later: Sequence[_Step]) -> bool:
+        """Whether it only sets a variable of the shell's, which none of the later commands reads."""
+        command = earlier.command
+        found = re.fullmatch(r"(\w+)=(?:\([^()]*\)|'[^']*'|\"[^\"]*\"|[^\s;&|]*)", command.text)
+        if not found or found[1] in _GIVEN_VARIABLES or re.match("LANG|LC_|TZ$", found[1]):
+            return False
+        is_exported = any(re.search(rf"\bexport .*\b{found[1]}\b", each.command.text) for each in self._steps)
+        return not is_exported and not any(re.search(rf"\b{found[1]}\b", each.command.text) for each in later)
+
     def _source(self, name: str) -> str | None:
         """Where a file that an example names comes from: "" if the manual shows it, else its path."""
         if name.startswith(("/", "..", "~")) or "\0" in name:
@@ -197,7 +209,7 @@ class _Manual:
         names = set(step.names)
         before: list[_Step] = []
         for earlier in reversed(self._steps):
-            if self._prepares(earlier, step, names):
+            if self._prepares(earlier, step, names) and not self._is_unused(earlier, [*before, step]):
                 before.insert(0, earlier)
                 names |= earlier.names
         files, command = self._files([*before, step]), step.command
@@ -238,6 +250,8 @@ class _Manual:
             line = "\n".join(["{", *map(with_binary, before), "} >/dev/null 2>&1", line])
         line = f"TESTDIR=$PWD\n{line}" if "TESTDIR" in line else line
         if not _OF_BASH.search(line):
+            if complaint := syntax_error(line.replace(_BIN, "binary")):
+                raise ShadowError(f"it does not parse, with the commands before it ({complaint})")
             return {"exec": {"run": self._drafter.text(line).replace(_BIN, "{{bin}}")}}
         quoted = shlex.quote(line.replace(_BIN, '"$0"'))
         return {"exec": {"run": f"bash -c {self._drafter.text(quoted)} {{{{bin}}}}"}, "needs": ["bash"]}
