@@ -49,6 +49,8 @@ def test_each_format_gives_the_example_and_no_prose_or_output(project, name):
         ("sudo tool x", "it also runs sudo"),
         ("tool x > /etc/tool.conf", "it names /etc/tool.conf"),
         ("tool x && rm -rf ..", "it names .."),
+        ("tool / -name core -delete", "it names /,"),
+        ("tool -R 777 /", "it names /,"),
         ("tool $SOMETHING", "it uses $SOMETHING"),
         ("tool serve &", "in the background"),
         ("tool < absent.txt", "its input absent.txt"),
@@ -67,6 +69,12 @@ def test_an_example_with_an_array_is_run_by_bash_and_a_man_pages_named_character
     [cell, later], _ = drafted(project, "t.1", page)
     assert cell["needs"] == ["bash"] and '"${A[@]}" é#' in cell["exec"]["run"]
     assert later == {"exec": {"args": ["b"]}}, "it has no use for the array"
+
+
+@pytest.mark.parametrize("line", ["tool --separator=/ a", "tool a | cut -d / -f 1", "tool a | tr / _", "tool '..'"])
+def test_a_slash_or_two_dots_need_not_be_a_path(project, line):
+    cells, notes = drafted(project, "a.md", f"```\n$ {line}\n```\n")
+    assert (len(cells), notes) == (1, [])
 
 
 def test_a_manual_with_no_example_is_an_error(project):

@@ -44,6 +44,12 @@ def _unquoted(word: str) -> str:
     return "".join(shlex.split(word.replace("\\\n", "")))
 
 
+def _is_a_mere_slash(words: Sequence[str]) -> bool:
+    """Whether the last word is a separator or a division. Otherwise it may be the root, as in `find / -delete`."""
+    before = r" -F | (?:cut|paste) -d | sort -t | --[\w-]*(?:delim|sep)[\w-]*[ =]| (?:tr|echo|expr|printf)(?: \S+)? "
+    return re.search(rf"""(?:{before})['"]?/['"]?$""", " " + " ".join(words)) is not None
+
+
 class _Step(NamedTuple):
     command: Command
     block: int
@@ -134,17 +140,19 @@ class _Manual:
         unquoted = re.sub(r"'[^']*'|\\.", "", command.text.partition("<<")[0])
         inner = re.findall(r"(?:\$\(|`)\s*([^\s()`]+)", " ".join(re.findall(r'"[^"]*"', unquoted)))
         is_binary = False
-        for word in command.words:
+        for at, word in enumerate(command.words):
             if word.role == "program":
                 is_binary = self._is_the_binary(word.text)
                 inner += [] if is_binary else [word.text]
                 continue
             text = re.split("^[\\w-]+=", _unquoted(word.text))[-1]
             is_outside = ".." in text.split("/") or (text.startswith("/") and os.path.lexists("/" + text.split("/")[1]))
-            is_harmless = re.fullmatch("/dev/(null|stdin|stdout|stderr|zero)", text) or text in ("/", "..")
-            if is_outside and (
-                not is_harmless or (text in ("/", "..") and self._has_effects(command) and not is_binary)
-            ):
+            is_harmless = (
+                re.fullmatch("/dev/(null|stdin|stdout|stderr|zero)", text)
+                or (text == ".." and (is_binary or not self._has_effects(command)))
+                or (text == "/" and _is_a_mere_slash([each.text for each in command.words[: at + 1]]))
+            )
+            if is_outside and not is_harmless:
                 return f"it names {text}, which is outside the cell's directory"
             if word.text in ("-exec", "-execdir", "-delete") and not is_binary:
                 return f"it uses {word.text}"
