@@ -143,9 +143,13 @@ def _named(settings: Settings, name: str, spec: BinarySpec) -> Binary:
     else:
         program = placeholders.fill(spec.command[0], lookup)
         arguments = [_argument(word, lookup, settings.data) for word in spec.command[1:]]
+    env = placeholders.fill(dict(spec.env), lookup)
+    env = {name: _module_path(name, value, settings.data) for name, value in env.items()}
+    _check_search_path(settings, spec, env.get("PATH", ""))
     if os.sep in program:
         program = _executable(os.path.normpath(os.path.join(settings.data, program)))
-    elif (found := which(program)) is None:
+    # Its own PATH comes first, or the installed copy would stand in for both releases.
+    elif (found := which(program, env.get("PATH")) or which(program)) is None:
         raise ShadowError(f'"{program}" is not on PATH; install it, or give its path')
     else:
         program = found
@@ -153,9 +157,6 @@ def _named(settings: Settings, name: str, spec: BinarySpec) -> Binary:
     for path in pinned:
         if not os.path.exists(path):
             raise ShadowError(f"its pin {shown_path(path)} does not exist; install it, or correct --product-root")
-    env = placeholders.fill(dict(spec.env), lookup)
-    env = {name: _module_path(name, value, settings.data) for name, value in env.items()}
-    _check_search_path(settings, spec, env.get("PATH", ""))
     sha256 = file_sha256(program)
     packages = _installed_beside(program) if spec.command and os.sep in spec.command[0] else []
     if arguments or pinned or env or packages:

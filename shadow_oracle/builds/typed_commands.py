@@ -28,6 +28,9 @@ def spec_of(line: str) -> BinarySpec:
         name, _, value = words.pop(0).partition("=")
         is_list = name.endswith(("PATH", "LIB"))
         env[name] = os.pathsep.join(_absolute(each, is_list) for each in value.split(os.pathsep))
+    for folder in filter(None, env.get("PATH", "").split(os.pathsep)):
+        if not os.path.isabs(folder):  # the search would go on to the installed copy
+            raise ShadowError(f'{folder} in the PATH of "{line}" does not exist; correct the path, or build it first')
     program = os.path.expanduser(words[0])
     command = [os.path.abspath(program) if os.sep in program else program]
     command += [_absolute(word, _is_script(word)) for word in words[1:]]

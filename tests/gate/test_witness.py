@@ -107,6 +107,15 @@ def test_a_shell_line_that_does_not_parse_is_an_error_at_load(project, line):
         shadow_oracle.record("true", data=project.data)
 
 
+def test_a_bare_command_is_sought_on_its_binarys_own_path(project):
+    project.program("rewrite/nl", FAILS)
+    project.cells({"id": "nl", "exec": {"stdin": "a\n"}})
+    project.write("oracle/oracle.yaml", {"binaries": {"new": {"command": ["nl"], "env": {"PATH": "{{root}}/rewrite"}}}})
+    project.replay("nl", "new").exits(2)
+    project.replay("nl", "PATH=rewrite:/bin nl").exits(2)
+    project.replay("nl", "PATH=rewrit:/bin nl").exits(3, "rewrit", "does not exist")
+
+
 def test_a_folder_in_a_binarys_path_must_exist(project):
     project.program("rewrite/nl", FAILS)
     project.cells({"id": "nl", "exec": {"args": ["nl"], "stdin": "a\n"}}, {"id": "wc", "exec": {"args": ["wc"]}})
