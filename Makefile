@@ -15,6 +15,7 @@ $(VENV)/.dev: $(VENV)/.runtime requirements-dev.txt
 	touch "$@"
 
 demo: $(VENV)/.runtime
+	shadow try base64 'python3 -m base64' --seconds 5 --out .shadow/demo; test $$? = 2
 	sh tests/fixture-product/demo.sh
 
 test: $(VENV)/.dev

@@ -34,7 +34,7 @@ debian_package() {
     touch "$programs/$name/.complete"
 }
 
-# debian_source NAME PACKAGE: unpacks the upstream source of Debian's package into $programs/NAME.
+# debian_source NAME PACKAGE [SUITE]: unpacks the upstream source of Debian's package into $programs/NAME.
 debian_source() {
     local folder=$programs/$1
     [ -e "$folder/.complete" ] && return
@@ -43,6 +43,7 @@ debian_source() {
     mkdir -p "$folder"/.apt/{parts,lists/partial}
     # The system's own list may name no sources, and only root could add them.
     sed '/^$/q; s/^Types:.*/Types: deb-src/' /etc/apt/sources.list.d/debian.sources >"$folder/.apt/parts/own.sources"
+    [ -z "${3:-}" ] || sed -i "s/^Suites:.*/Suites: $3/" "$folder/.apt/parts/own.sources"
     local apt=(apt-get -qq -o Dir::Etc::sourcelist=/dev/null -o "Dir::Etc::sourceparts=$folder/.apt/parts"
         -o "Dir::State::lists=$folder/.apt/lists" -o "Dir::Cache=$folder/.apt")
     (cd "$folder/.apt" && "${apt[@]}" update && "${apt[@]}" source --download-only "$2") >&2

@@ -45,11 +45,18 @@ class CommandLines(Inventor):
             "use a file": (self._use_file, 1),
             "edit an argument": (self._edit_word, 3),
             "use a word": (self._use_word, 2),
-            "add an argument": (self._add_word, 1),
+            "add an argument": (self._add_word, 5 if self._takes_values() else 1),
+            "repeat an argument": (self._repeat, 1),
             "join two arguments": (self._join_words, 1),
             "borrow": (self._borrow, 1.5),
             "start anew": (lambda _: self._start(self.random.choice(self.paths), self._sample_name()), 1),
         }
+
+    def _takes_values(self) -> bool:
+        """As operands, and not only files."""
+        manuals = [self.manual.below(path) for path in self.paths]
+        kinds = (values.kind_of(operand.name) for each in manuals for operand in each.operands)
+        return any(each.joiners for each in manuals) or any(kind not in (values.FILE, values.FOLDER) for kind in kinds)
 
     def sweeps(self) -> list[Iterator[Invented]]:
         return [self._starts(), self._examples(), self._each_option(), self._each_edge(), self._each_word()]
@@ -148,15 +155,19 @@ class CommandLines(Inventor):
         case = Case(self.blank.origin, tuple(Part(Role.SUBCOMMAND, name) for name in path))
         operands = [each for each in self.manual.below(path).operands if not each.is_optional]
         for operand in operands:
-            case, value = self._value(case, operand.choices, sample, operand.name)
+            case, value = self._value(case, operand.choices, sample, operand.about, operand.name)
             case = _with_argument(case, Part(Role.WORD, values=(value,)))
         if not case.places(Role.FILE):
             case = Case(case.origin, (*case.parts, Part(Role.STDIN, values=(self.samples[sample],))))
         return case
 
-    def _value(self, case: Case, choices: Sequence[str], sample: str | None, *names: str) -> tuple[Case, str]:
+    def _value(
+        self, case: Case, choices: Sequence[str], sample: str | None, about: str, *names: str
+    ) -> tuple[Case, str]:
         """For an option or an operand with these names. The case gains the file, if the value is one."""
-        random, kind = self.random, values.kind_of(*names)
+        random, kind = self.random, values.kind_of(*names) or values.kind_described(about)
+        if re.search(r"\w>?=<?\w", names[0]) and random.random() < 0.8:
+            return case, self._pair("=")
         if choices and random.random() < (0.3 if kind else 0.75):
             return case, random.choice(choices)
         if kind in (values.FILE, values.FOLDER):
@@ -179,6 +190,11 @@ class CommandLines(Inventor):
             random
         )
 
+    def _pair(self, joiner: str) -> str:
+        random = self.random
+        name = random.choice(values.NAMES) if random.random() < 0.8 else self.editor.word()
+        return name + joiner + random.choice((self.editor.word, self.editor.number, self.editor.json_value))()
+
     def _with_option(self, case: Case, option: Option, *given: str) -> Case:
         random, chosen = self.random, list(given)
         name = random.choice(option.names) if random.random() < 0.1 else option.names[0]
@@ -187,7 +203,7 @@ class CommandLines(Inventor):
         if chosen or not option.is_value_optional or random.random() < 0.6:
             choices = (*option.choices, *self.corpus.said.get(option.name, ()))
             for takes in option.takes[len(chosen) :]:
-                case, value = self._value(case, choices, None, takes, option.name)
+                case, value = self._value(case, choices, None, option.about, takes, option.name)
                 chosen.append(value)
         if option.is_value_optional and chosen:
             name = option.name
@@ -223,7 +239,9 @@ class CommandLines(Inventor):
         if not self._takes_arguments(case):
             return case
         if not options or self.random.random() < 0.02:
-            return self._with_option(case, Option(("-" + self.random.choice("abcdefghijklmnopqrstuvwxyz"),)))
+            name = "-" + self.random.choice("abcdefghijklmnopqrstuvwxyz")
+            option = self.manual.below(case.subcommands).by_name.get(name, Option((name,)))
+            return case if _is_remote(option) else self._with_option(case, option)
         option = options.draw(self.random)
         if option in self._unlisted and self.random.random() < 0.3:
             option = option._replace(takes=("VALUE",))
@@ -241,6 +259,15 @@ class CommandLines(Inventor):
             which = self.random.randrange(len(part.values))
             return case.with_value(at, which, self.editor.changed_word(part.values[which]))
         return self._with_option(case.spliced(at, at + 1), option)
+
+    def _repeat(self, case: Case) -> Case:
+        """As it is or with another value, since programs differ in which of the two wins."""
+        if not (places := case.places(Role.OPTION, Role.WORD)):
+            return case
+        part = case.parts[at := self.random.choice(places)]
+        if part.values and self.random.random() < 0.6:
+            part = part.holding(*part.values[:-1], self.editor.changed_word(part.values[-1]))
+        return case.spliced(at + 1, at + 1, part)
 
     def _leave_out(self, case: Case) -> Case:
         if not (places := case.places(Role.OPTION, Role.OPTION, Role.WORD)):
@@ -307,11 +334,15 @@ class CommandLines(Inventor):
     def _add_word(self, case: Case) -> Case:
         if not self._takes_arguments(case):
             return case
-        operands = self.manual.below(case.subcommands).operands or [Operand("")]
+        manual = self.manual.below(case.subcommands)
+        if manual.joiners and self.random.random() < 0.6:
+            pair = self._pair(self.random.choice(sorted(manual.joiners)))
+            return _with_argument(case, Part(Role.WORD, values=(pair,)))
+        operands = manual.operands or [Operand("")]
         operand = operands[min(len(case.places(Role.WORD)), len(operands) - 1)]
         if values.kind_of(operand.name) == values.REMOTE:
             return case
-        case, value = self._value(case, operand.choices, None, operand.name)
+        case, value = self._value(case, operand.choices, None, operand.about, operand.name)
         return _with_argument(case, Part(Role.WORD, values=(value,)))
 
     def _join_words(self, case: Case) -> Case:

@@ -107,6 +107,7 @@ def explore(
             pairs.add(blank := Origin(case, None, {} if name == "default" else {"service": name}, {}, ({},), "http"))
             origins = [*(each for each in own if each.is_request and each.cell and each.cell.service == name), blank]
             inventors.append((Requests(origins, corpus, words, search.random), len(origins)))
+        pairs.warm_up(pairs.origins[-1].case)
         reviewed = [each.case for each in own if pairs.entries_of(each.cell)]
         others = _most_varied_first([each.case for each in own if not pairs.entries_of(each.cell)])
         search.run([*reviewed, *others], len(reviewed), inventors)

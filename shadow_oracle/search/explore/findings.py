@@ -119,12 +119,21 @@ class Findings:
     def in_order(self) -> Iterator[Finding]:
         """By rank, and within one the least alike first: the second unknown option waits for all that is new."""
         seen: Counter[Key] = Counter()
-        placed: list[tuple[Rank, int, int, Finding]] = []
+        placed: list[tuple[Rank, int, int, int, Finding]] = []
         for finding in sorted(self.all, key=lambda each: (len(each.trigger), each.trial.case.size)):
-            kind = (*finding.sign.shape, *(finding.sign.key[-1].split()[1:3] if finding.sign.names_itself else ()))
-            placed.append((finding.sign.rank, seen[kind] if finding.sign.names_itself else 0, len(placed), finding))
+            sign = finding.sign
+            kind = (*sign.shape, *(sign.key[-1].split()[1:3] if sign.names_itself else ()))
+            repeat = seen[kind] if sign.names_itself else 0
+            placed.append((sign.rank, repeat, _harmlessness(finding), len(placed), finding))
             seen[kind] += 1
         return (finding for *_, finding in sorted(placed) if not finding.sign.is_forgiven)
+
+
+def _harmlessness(finding: Finding) -> int:
+    """Another answer, given silently, is worse than a new refusal, and that is worse than one that is gone."""
+    if finding.trigger & {"--help", "--version"}:
+        return 3
+    return 2 if not finding.trial.is_taken else 1 if finding.sign.shape[0] == "status" else 0
 
 
 def _count(finding: Finding, record: tuple[Traits, frozenset[Key], bool], times: int) -> None:

@@ -37,6 +37,7 @@ class Operand(NamedTuple):
     name: str
     is_optional: bool = False
     choices: tuple[str, ...] = ()
+    about: str = ""
 
 
 class Example(NamedTuple):
@@ -50,6 +51,7 @@ class Manual:
     operands: list[Operand] = field(default_factory=list)
     subcommands: dict[str, "Manual"] = field(default_factory=dict)
     examples: list[Example] = field(default_factory=list)
+    joiners: set[str] = field(default_factory=set)  # as the "=" of an operand NAME=VALUE
 
     @cached_property
     def by_name(self) -> dict[str, Option]:
@@ -68,7 +70,9 @@ class Manual:
             if name not in (*names, *path, "help"):
                 self.subcommands.setdefault(name, Manual())
         self.operands = self.operands or next(filter(None, (self._operands(each, path, names) for each in usages)), [])
+        self.operands = [each._replace(about=each.about or _about(each.name, lines)) for each in self.operands]
         self.examples = list(dict.fromkeys([*self.examples, *_examples(lines, names)]))
+        self.joiners.update(re.findall(r"(?i)(?<![\w-])<?(?:key|name|var|variable)>?([=:@])<?val", text))
         self.__dict__.pop("by_name", None)
 
     def _add(self, option: Option) -> None:
@@ -94,7 +98,14 @@ class Manual:
                 choices = _listed_choices(name)
                 if not (choices and set(choices) <= {*self.subcommands, "help"}):
                     operands.append(Operand(name, word.startswith("["), choices))
+                    inner = re.findall(r" \[<?(\w+)>?[\] ]", word)  # as in [year [month]]
+                    operands += (Operand(each, True) for each in inner if each != name)
         return operands[:4]
+
+
+def _about(operand: str, lines: list[str]) -> str:
+    described = (re.match(rf"\s+[<\[]?{re.escape(operand)}[>\].]*\s{{2,}}(\S.*)", line) for line in lines)
+    return next((found[1] for found in described if found), "")
 
 
 def _usages(lines: list[str]) -> Iterator[str]:

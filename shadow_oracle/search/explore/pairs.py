@@ -4,10 +4,11 @@ Only a small `Trial` goes back to the parent. Work is handed out in batches whos
 search does the same whatever the number of workers.
 """
 
+import importlib
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import NamedTuple, TypeVar
 
 from shadow_oracle.compare.cell import judge_cell
@@ -115,26 +116,38 @@ class Pairs:
         timeout = min(cell.timeout, patience * self.timeouts.get(case.origin, FIRST_TIMEOUT))
         return cell._replace(info=info, timeout=timeout, shares_boot=False)
 
+    def warm_up(self, case: Case) -> None:
+        """Workers last for one batch, and each would import the same modules and compile the same rules."""
+        importlib.import_module("shadow_oracle.observe.contents")
+        with suppress(ShadowError):
+            cell = self.cell(case)
+            capture = normalized(self.product, cell, Capture(status=1, body="a\n", effects={"stderr": "b: c\n"}))
+            _behaviour(capture, case, invocation(cell, "BIN"))
+
     def run(self, cell: Cell, candidate_first: bool = False) -> Pair:
         """In a worker."""
         new = self._outcomes(1, [cell])[0] if candidate_first else None
         started = time.monotonic()
         [old] = self._outcomes(0, [cell])
         seconds = time.monotonic() - started
-        return Pair(cell, old, new or (self._outcomes(1, [cell])[0] if old.capture else None), seconds)
+        return self._pair(cell, old, new or (self._outcomes(1, [cell])[0] if old.capture else None), seconds)
 
     def run_on_one_boot(self, cells: Sequence[Cell]) -> list[Pair]:
         """Far faster for a server. What one request leaves behind may show in the next, so a difference needs `run`."""
         sharing = [cell._replace(shares_boot=True) for cell in cells]
-        return [
-            Pair(*each, 0.0) for each in zip(cells, self._outcomes(0, sharing), self._outcomes(1, sharing), strict=True)
-        ]
+        ran = zip(cells, self._outcomes(0, sharing), self._outcomes(1, sharing), strict=True)
+        return [self._pair(*each, 0.0) for each in ran]
 
     def _outcomes(self, side: int, cells: Sequence[Cell]) -> list[Outcome]:
-        return [
-            outcome._replace(capture=outcome.capture and normalized(self.product, cell, outcome.capture))
-            for cell, outcome in self._runners[side].run_unit(cells)
-        ]
+        return [outcome for _, outcome in self._runners[side].run_unit(cells)]
+
+    def _pair(self, cell: Cell, old: Outcome, new: Outcome | None, seconds: float) -> Pair:
+        """Most pairs are alike as they come, and are normalized once."""
+        golden = old.capture and normalized(self.product, cell, old.capture)
+        if new is not None and new.capture is not None:
+            is_alike = old.capture is not None and exactjson.same(old.capture.classes(), new.capture.classes())
+            new = new._replace(capture=golden if is_alike else normalized(self.product, cell, new.capture))
+        return Pair(cell, old._replace(capture=golden), new, seconds)
 
     def trial(self, case: Case, noise: Noise, patience: float = 1) -> tuple[Trial, Pair | None]:
         try:
@@ -150,8 +163,8 @@ class Pairs:
             return Trial(case, f"the golden gave no result: {pair.golden.detail}", seconds=pair.seconds)
         if why := remarks.texts([pair.golden], remarks.Kind.BYPASS):
             return Trial(case, why[0], seconds=pair.seconds)
-        old, is_taken = golden.classes(), _is_taken(golden)
-        is_same = candidate is not None and exactjson.same(old, candidate.classes())
+        is_taken = _is_taken(golden)
+        is_same = candidate is golden or bool(candidate and exactjson.same(golden.classes(), candidate.classes()))
         given = invocation(pair.cell, "BIN") if golden.status != 0 or not is_same else None
         sides = [golden] if is_same or candidate is None else [golden, candidate]
         errors = [text for each in sides if isinstance(text := each.effects.get("stderr"), str)]

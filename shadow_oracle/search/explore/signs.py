@@ -20,6 +20,8 @@ from shadow_oracle.model.verdict import Difference
 
 _CRASH = re.compile(r"Traceback \(most|panic(?:ked at|:)|Assertion .* failed|Sanitizer|^\s+at .*:\d+", re.MULTILINE)
 _PLACE_IN_CODE = re.compile(r"([\w.-]+\.\w+)(?:\", line |:)(\d+)")
+# Where in the input an error arose, or the file that the system refused, which may have any name.
+_SUBJECT = re.compile(r"\(at [^)]*\)|[^:]*(?=: (?:No such file|Is a directory|Not a directory|Permission denied))")
 _WORD = re.compile(r"--?[A-Za-z][\w-]*|[@$]?[A-Za-z_]\w+")
 
 
@@ -79,7 +81,7 @@ def signs_of(differences: Sequence[Difference], given: Invocation, golden: Captu
         return [_new_status(status, given, golden, candidate)._replace(fingerprints=marks)]
     both_refuse = is_refusal(golden.status) and is_refusal(candidate.status)
     listed = [each for each in differences if each.kind != "more"] or differences
-    signs = [_sign(cause, both_refuse, golden) for cause in causes_of(listed, given)]
+    signs = [_sign(cause, both_refuse, golden, given) for cause in causes_of(listed, given)]
     worded = [sign for sign in signs if sign.rank is Rank.WORDING]
     if len(worded) > 3:  # such as another help text, of which each line is no cause of its own
         key = (*worded[0].shape[:1], "text", min(sign.key for sign in worded)[-1])
@@ -115,11 +117,12 @@ def _new_status(status: Difference, given: Invocation, golden: Capture, candidat
     if given.kind != "command" or not re.search(r"[^\W\d]{2}", message):
         # A server's errors are much alike, so what was asked of it says more.
         return Sign(Rank.CRASH if is_fault else Rank.BEHAVIOUR, shape, shape, False, dumps(list(shape)))
-    key = (*shape, Echoes(given).message(re.sub(r"\(at [^)]*\)", "", message)))
+    message = _SUBJECT.sub("", message)
+    key = (*shape, Echoes(given).message(message))
     return Sign(Rank.BEHAVIOUR, shape, key, True, dumps(list(key)), named=frozenset(_WORD.findall(message)))
 
 
-def _sign(cause: Cause, both_refuse: bool, golden: Capture) -> Sign:
+def _sign(cause: Cause, both_refuse: bool, golden: Capture, given: Invocation) -> Sign:
     first = cause.differences[0]
     exact = fingerprint([[each.class_, each.path, each.golden, each.candidate] for each in cause.differences])
     marks = tuple(each.fingerprint for each in cause.differences)
@@ -128,7 +131,10 @@ def _sign(cause: Cause, both_refuse: bool, golden: Capture) -> Sign:
     )
     is_prose = all(isinstance(side, str) and side.count(" ") > 1 for side in (first.golden, first.candidate))
     if cause.is_wording or (is_error_text and is_prose and re.search(r"(?i)error|usage|invalid|not ", first.golden)):
-        return Sign(Rank.WORDING, (first.class_, first.kind), cause.key, True, exact, marks)
+        key, line = cause.key, first.candidate if first.kind == "added" else first.golden
+        if first.kind != "changed" and isinstance(line, str):  # however many more lines come with it
+            key = (first.class_, first.kind, Echoes(given).message(line))
+        return Sign(Rank.WORDING, (first.class_, first.kind), key, True, exact, marks)
     if first.class_ == "service.exit":
         return Sign(Rank.CRASH, (first.class_,), cause.key, False, exact, marks)
     is_member = first.line is None and bool(first.path) and first.kind != "changed"

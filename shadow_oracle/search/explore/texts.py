@@ -72,7 +72,7 @@ class Editor:
     def count(self) -> int:
         """How many lines, items or characters to make of one."""
         near = [int(each) for each in self._own_numbers if each.isdigit() and 2 < int(each) < 5000]
-        return self.random.choice((*near, *near, 3, 5, 10, 20, 33, 100, 300, 1100)) + self.random.choice((0, 1))
+        return self.random.choice((*near, *near, 3, 5, 10, 20, 33, 100, 300, 1100, 9000)) + self.random.choice((0, 1))
 
     def word(self) -> str:
         return self._own_word() if self.random.random() < 0.15 else values.word(self.random)
@@ -312,6 +312,6 @@ def _less_nested(text: str) -> Simpler:
                 yield f"only {clause}", clause
             if len(clauses) > 1:
                 cut = (first, edges[edges.index(last) + 1]) if last != end else (edges[-3], last)
-                yield f"without {clause}", (text[: cut[0]] + text[cut[1] :]).strip()
+                yield f"without {clause}", (text[: cut[0]] + text[cut[1] :].lstrip()).strip()
             if start and len(clause) > 1:
                 yield from ((f"{clause} as {plain}", text[:first] + plain + text[last:]) for plain in ".1")

@@ -225,6 +225,8 @@ def _examples(found: Exploration) -> list[Draft]:
             seen |= wanted
             seconds += trial.seconds
             drafts.append(drafting.draft_of(trial, search.pairs))
-            if len(drafts) == _MOST_EXAMPLES or seconds > _SECONDS_FOR_EXAMPLES * search.pairs.jobs:
+            runs = search.budget.runs  # with which the clock decides nothing
+            is_enough = len(drafts) > runs / 20 if runs else seconds > _SECONDS_FOR_EXAMPLES * search.pairs.jobs
+            if len(drafts) == _MOST_EXAMPLES or is_enough:
                 break
     return drafts

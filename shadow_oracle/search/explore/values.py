@@ -11,6 +11,7 @@ EDGE_NUMBERS = (
 )
 ODD_NUMBERS = ("007", "+3", ".5", "5.", "0x1F", "1,000", "1_000", "nan", "inf", "-inf", "2K", "1M", "50%", "1.2.10")
 PLAIN_WORDS = ("a", "b", "c", "ab", "abc", "apple", "pear", "fig", "name", "id", "x")
+NAMES = ("a", "a", "b", "name", "a.bc", "a,bc", "a:bc", "a[]")
 EDGE_WORDS = (
     *("", " ", " a", "a ", "a b", "a  b", "A", "Apple", "APPLE", "é", "éb", "É", "e\u0301", "ß", "İ", "日本語", "😀"),
     *(
@@ -83,6 +84,7 @@ RANGES = (
 )
 PATTERNS = ("a", "b", "e", ".", "^a", "e$", "a*", "[a-c]", "[0-9]+", "a|b", "(a)", "\\w", "\\bp", "", "A", "é", "a{2}")
 FORMATS = ("%s", "%d", "%5s", "%-5s", "%.2f", "%g", "%03d", "%x", "%%", "{}", ".2f", "%Y-%m-%d", "a", "", "\\n")
+YEARS = ("2024", "2023", "2000", "1970", "1900", "1752", "2038", "1", "9999")
 EXPRESSIONS = (".", ".a", "a", "1", ".[0]", ".[]", "1+1", "*", "name")
 
 # By file name. Each is small, and has the repeats, mixed case and disorder without which most options do nothing.
@@ -114,6 +116,7 @@ _KINDS: tuple[tuple[str, str | tuple[str, ...]], ...] = (
         r"^[nk]$|num|int|count|size|width|len|level|depth|lines|cols|bytes|limit|max|min|indent|secs|float",
         SMALL_NUMBERS,
     ),
+    (r"year", YEARS),
     (r"pattern|regex|^re$|^bre$|glob|match", PATTERNS),
     (r"format|fmt|template", FORMATS),
     (r"filter|expr|query|script|program", EXPRESSIONS),
@@ -123,6 +126,11 @@ _KINDS: tuple[tuple[str, str | tuple[str, ...]], ...] = (
 def kind_of(*names: str) -> str | tuple[str, ...]:
     """What a value is, by the first of its names that tells: FILE, FOLDER, REMOTE, or the values that suit it."""
     return next((kind for name in names for words, kind in _KINDS if re.search(words, name.strip("-").lower())), ())
+
+
+def kind_described(about: str) -> tuple[str, ...]:
+    """For a value whose name tells nothing."""
+    return SMALL_NUMBERS if re.search(r"(?i)\b(?:number|integer|how many|default:? (?:is )?\d)", about) else ()
 
 
 def number(random: Random) -> str:

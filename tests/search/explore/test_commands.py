@@ -1,37 +1,149 @@
 """`shadow explore` and `shadow try`, run on small shell programs."""
 
-USAGE = """
-case $1 in --help) cat <<END
-Usage: shout [OPTION]...
-  -u, --upper   write in capitals
-  -n, --number  number the lines
-  -r, --reverse last line first
-END
-exit;; esac
-"""
-PROGRAM = (
-    USAGE
-    + """
+import shutil
+import socket
+import subprocess
+
+import pytest
+
+from shadow_oracle.sandbox import confinement
+
+PROGRAM = """
 case $1 in
+--help) printf 'Usage: shout [OPTION]\\n  -u, --upper  capitals\\n  -n, --number  numbers\\n  -r, --reverse  back\\n';;
 -u|--upper) {upper};;
--n|--number) cat -n;;
+-n|--number) {number};;
 -r|--reverse) {reverse};;
--*) echo "unknown option" >&2; exit 2;;
-*) cat;;
+-*) echo "{refusal}" >&2; exit 2;;
+*) {plain};;
 esac
 """
-)
+USUAL = {"upper": "tr a-z A-Z", "number": "cat -n", "reverse": "tac", "refusal": "no such option", "plain": "cat"}
 
 
-def shout(project, name, upper="tr a-z A-Z", reverse="tac"):
-    return project.program(name, PROGRAM.format(upper=upper, reverse=reverse))
+def shout(project, name, **changes):
+    return project.program(name, PROGRAM.format(**{**USUAL, **changes}))
+
+
+def explore(project, golden, candidate, *args, runs=60):
+    return project.shadow("explore", "--golden", golden, "--candidate", candidate, "--runs", runs, *args)
+
+
+def lines_of_findings(project):
+    cells = {cell["id"]: cell for cell in project.report()["cells"]}
+    return [cells[group["cells"][0]]["input"]["line"].replace("--", "-")[:6] for group in project.report()["groups"]]
 
 
 def test_try_finds_a_change_with_nothing_written_and_keeps_a_gate(project):
     old, new = shout(project, "old"), shout(project, "new", upper="tr b-z B-Z")
-    project.shadow("try", old, new, "--runs", 60, "--keep", "gate").exits(2, "1 finding;", "shadow replay --data gate")
-    [finding] = project.report()["groups"]
-    [cell] = (each for each in project.report()["cells"] if each["verdict"] == "FAIL")
-    assert finding["cells"] == [cell["id"]] and cell["id"].startswith("explored|u")
-    project.shadow("replay", "--data", "gate", "--candidate", new).exits(2)
-    project.shadow("replay", "--data", "gate", "--candidate", shout(project, "mended")).exits(0)
+    run = project.shadow("try", old, new, "--runs", 60).exits(2, "1 finding;")
+    assert lines_of_findings(project) == ["new -u"] and not project.data.exists()
+    copy, gate = run.out.splitlines()[-1].partition(": ")[2].split(" && ")
+    subprocess.run(copy, shell=True, check=True, cwd=project.path)
+    project.shadow(*gate.split()[1:]).exits(2)
+    project.shadow("replay", "--candidate", shout(project, "mended")).exits(0)
+    project.shadow("replay", "--candidate", shout(project, "other", number="cat")).exits(2)
+
+
+def test_try_replays_the_calls_of_a_suite(project):
+    old, new = shout(project, "old"), shout(project, "new", plain='[ "$1" = sesame ] || cat')
+    suite = ("--", "sh", "-c", "echo a | tool sesame; echo a | tool -u")
+    project.shadow("try", old, new, "--as", "tool", "--seconds", 0, "--keep", "gate", *suite).exits(2, "new sesame")
+    assert sorted(project.verdicts().values()) == ["FAIL", "PASS"]
+    project.shadow("replay", "--data", "gate", "--candidate", old).exits(0)
+    project.shadow("try", old, new, "--keep", "gate").exits(3, "is there already")
+    project.shadow("try", old, old, "--seconds", 0, *suite).exits(1, "--as")
+
+
+def test_try_takes_command_lines_and_names_of_a_data_directory_that_it_leaves_alone(project):
+    shout(project, "a/tool"), shout(project, "b/tool", reverse="cat")
+    project.write("oracle/oracle.yaml", {"binaries": {"stable": {"command": ["sh", "../a/tool"]}}})
+    project.cells({"id": "cli|reverse", "exec": {"args": ["-r"], "stdin": "a\nb\n"}})
+    before = project.tree("oracle")
+    project.shadow("try", "stable", "LANG=C sh b/tool", "--seconds", 0).exits(2, "another order")
+    assert project.tree("oracle") == before
+    project.shadow("try", "stable", "sh b/tool | cat").exits(3, "is not run by a shell")
+
+
+def test_crashes_come_first_and_wording_last_whatever_the_jobs(project):
+    old = shout(project, "old")
+    new = shout(project, "new", reverse="kill -SEGV $$", number="cat", refusal="that is not an option")
+    explore(project, old, new, "--jobs", 1, runs=150).exits(2, "3 findings, 1 of them only in wording", "crashes")
+    assert lines_of_findings(project)[:2] == ["new -r", "new -n"]
+    alone = project.report()["cells"]
+    explore(project, old, new, "--jobs", 3, "--write", runs=150).exits(2, "Added 3 cells")
+    assert project.report()["cells"] == alone
+    project.replay(old, new).exits(2)
+    project.replay(old, old).exits(0)
+
+
+def test_the_search_goes_past_what_the_register_forgives(project):
+    old, new = shout(project, "old"), shout(project, "new", upper="cat", number="cat")
+    project.cells({"id": "cli|upper", "exec": {"args": ["-u"], "stdin": "pear\n"}})
+    project.replay(old, new).exits(2)
+    project.shadow("accept", "--group", 1, "--why", "No more shouting.").exits(0)
+    explore(project, old, new).exits(2)
+    assert lines_of_findings(project)[0] == "new -n"
+
+
+@pytest.mark.parametrize("noise", ['echo "took $$ ms"; cat', "shuf", "shuf -n1 -e heads tails"])
+def test_a_noisy_program_does_not_differ_from_its_copy(project, noise):
+    old, new = (shout(project, name, plain=noise, upper=noise) for name in ("old", "new"))
+    explore(project, old, new).exits(0, "varied from run to run")
+
+
+def test_a_change_beside_noise_is_found(project):
+    old = shout(project, "old", upper='echo "took $$ ms"; echo done')
+    explore(project, old, shout(project, "new", upper='echo "took $$ ms"; echo undone')).exits(2, "undone")
+
+
+def test_a_golden_that_takes_nothing_is_no_pass(project):
+    old, new = (project.program(name, "echo 'no licence' >&2; exit 1") for name in ("old", "new"))
+    explore(project, old, new, runs=30).exits(1, "the golden took only 0")
+
+
+@pytest.mark.skipif(not confinement.available().holds_writes, reason="this system cannot confine writes")
+def test_the_program_cannot_write_outside_its_work_directory(project):
+    old = shout(project, "old", number=f"touch '{project.path}/escaped'; cat")
+    project.shadow("try", old, shout(project, "new"), "--runs", 40).exits(2)
+    assert not (project.path / "escaped").exists()
+
+
+def test_a_url_is_not_explored_unasked(project):
+    with socket.create_server(("127.0.0.1", 0)) as old, socket.create_server(("127.0.0.1", 0)) as new:
+        explore(project, *(f"http://127.0.0.1:{each.getsockname()[1]}" for each in (old, new))).exits(3, "--allow-net")
+        old.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            old.accept()
+
+
+SERVER = """
+import http.server, sys, urllib.parse
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        limit = urllib.parse.parse_qs(self.path.partition("?")[2]).get("limit", ["3"])[0]
+        self.send_response(200 if limit.isdecimal() and int(limit) >= LEAST else 400)
+        self.end_headers()
+    def log_message(self, *args): pass
+http.server.HTTPServer(("127.0.0.1", int(sys.argv[1])), Handler).serve_forever()
+"""
+
+
+def test_a_server_is_asked_with_other_parameters(project):
+    old, new = (project.python_program(name, SERVER.replace("LEAST", n)) for name, n in (("old", "0"), ("new", "2")))
+    project.write("oracle/oracle.yaml", {"services": {"default": {"args": ["{{port}}"]}}})
+    project.cells({"id": "http|items", "http": {"path": "/items?limit=2"}})
+    explore(project, old, new, runs=120).exits(2, "200 -> 400", "?limit=")
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+def test_between_revisions_it_aims_at_changed_lines_and_names_those_that_never_ran(project):
+    source = 'import sys\nif "sesame" in sys.argv:\n    print(1)\nif len(sys.argv) > 999:\n    print(3)\n'
+    project.write("tool.py", source)
+    project.write("oracle/oracle.yaml", {"build": {"command": ["python3", "{{src}}/tool.py"]}})
+    commit = "git init -q && git add . && git -c user.name=a -c user.email=a@example.org commit -qm first"
+    subprocess.run(commit, shell=True, check=True, cwd=project.path)
+    project.write("tool.py", source.replace("(1)", "(2)").replace("(3)", "(4)"))
+    sides = ("--golden", "git:HEAD", "--candidate", "git:.")
+    run = project.shadow("explore", *sides, "--runs", 50, env={"XDG_CACHE_HOME": project.path.parent / "cache"})
+    run.exits(2, "BIN sesame", "tool.py: 5.")

@@ -1,0 +1,86 @@
+"""How many planted bugs `shadow explore` finds with no cells.
+
+All the bugs of a program are planted at once. Those that a search found are then mended, as a person would, and the
+search runs again, until it finds no more. A bug counts as found if a reported cell fails with that bug alone.
+"""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+
+import planted
+from harness import SHADOW, Goal, program
+
+
+def build_jo(folder, text, source):
+    (folder / "jo.c").write_text(text)
+    files = ["jo.c", source / "json.c", source / "base64.c"]
+    subprocess.run(["cc", "-w", f"-I{source}", '-DPACKAGE_VERSION="1"', "-o", "jo", *files], cwd=folder, check=True)
+    return [str(folder / "jo")]
+
+
+def build_tabulate(folder, text, source):
+    (folder / "tabulate.py").write_text(text)
+    (folder / "main.py").write_text("from tabulate import _main\n_main()\n")
+    subprocess.run([sys.executable, "-m", "py_compile", folder / "tabulate.py"], check=True)
+    return [sys.executable, "-S", str(folder / "main.py")]
+
+
+def run(bench):
+    wanted = os.environ.get("PLANTED", "jo tabulate").split()
+    if "jo" in wanted:
+        source = program("debian_source jo-source jo trixie", "jo-source/jo.c")
+        measure(bench, "jo", source, build_jo, planted.JO, 3000)
+    if "tabulate" in wanted:
+        venv = program("pypi_packages tabulate-0.9 tabulate==0.9.0", "tabulate-0.9")
+        [source] = venv.glob("lib/*/site-packages/tabulate/__init__.py")
+        measure(bench, "tabulate", source, build_tabulate, planted.TABULATE, 1000)
+
+
+def measure(bench, name, source, build, bugs, runs):
+    def built(label, chosen):
+        text = source.read_text()
+        for bug in chosen:
+            assert bug.old in text, bug.name
+            text = text.replace(bug.old, bug.new, 1)
+        (folder := bench.folder / name / label).mkdir(parents=True)
+        return shlex.join(build(folder, text, source.parent))
+
+    golden = built("golden", ())
+    alone = {bug: built(f"bug-{number}", [bug]) for number, bug in enumerate(bugs)}
+    for bug, command in alone.items():
+        assert behaviour(golden, bug) != behaviour(command, bug), f"{bug.name} cannot be seen"
+    left, turn = list(bugs), 0
+    while left:
+        turn += 1
+        data, out = ("--data", f"{name}/data-{turn}"), f"{name}/out-{turn}"
+        sides = ("--golden", golden, "--candidate", built(f"turn-{turn}", left))
+        if shadow(bench, *data, "explore", *sides, "--runs", str(runs), "--write", "--out", out) != 2:
+            break
+        findings = len(json.loads((bench.folder / out / "report.json").read_text())["groups"])
+        recorded = ("--golden", f"{out}/recorded/golden")
+        found = [bug for bug in left if shadow(bench, *data, "replay", *recorded, "--candidate", alone[bug]) == 2]
+        print(f"  {name}, search {turn}: {len(found)} of {len(left)} bugs in {findings} findings", flush=True)
+        if not found:
+            break
+        left = [bug for bug in left if bug not in found]
+    missed = f"; missed: {', '.join(bug.name for bug in left)}" if left else ""
+    share = 100 * (1 - len(left) / len(bugs))
+    detail = f"of {len(bugs)}, in {turn} searches of {runs:,} runs{missed}"
+    bench.figure(f"explore, bugs found in {name}", share, "%", detail, Goal(90, more_is_better=True))
+
+
+def behaviour(command, bug):
+    with tempfile.TemporaryDirectory() as folder:
+        words = [*shlex.split(command), *bug.args.split()]
+        done = subprocess.run(words, input=bug.stdin.encode(), capture_output=True, cwd=folder)
+        return done.returncode, done.stdout, os.listdir(folder)
+
+
+def shadow(bench, *args):
+    done = subprocess.run([SHADOW, *args], cwd=bench.folder, capture_output=True, text=True)
+    assert done.returncode != 3, done.stderr
+    return done.returncode
