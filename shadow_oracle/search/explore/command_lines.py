@@ -8,9 +8,10 @@ from random import Random
 
 from shadow_oracle.search.explore import texts, values
 from shadow_oracle.search.explore.cases import ARGUMENTS, BUNDLED, DATA, Case, Origin, Part, Role, arguments
-from shadow_oracle.search.explore.corpus import Corpus
+from shadow_oracle.search.explore.corpus import Choices, Corpus
 from shadow_oracle.search.explore.inventor import Invented, Inventor
 from shadow_oracle.search.explore.manual import Manual, Operand, Option
+from shadow_oracle.search.explore.traits import ABOUT_ITSELF
 from shadow_oracle.search.explore.vocabulary import Vocabulary
 
 Path = tuple[str, ...]  # of subcommands
@@ -18,6 +19,8 @@ Path = tuple[str, ...]  # of subcommands
 _MOST_OWN_SAMPLES = 30
 _MOST_SWEPT_WORDS = 400
 _MOST_AROUND = 30
+_MOST_TURNS = 20
+_MOST_SAMPLED_LINES, _SAMPLES_A_LINE = 150, 8
 
 
 class CommandLines(Inventor):
@@ -33,7 +36,7 @@ class CommandLines(Inventor):
         own = dict.fromkeys(p.values[0] for each in origins for p in each.case.parts if p.role in DATA and p.values[0])
         own_samples = random.sample(list(own), min(len(own), _MOST_OWN_SAMPLES))
         self.samples = {**values.SAMPLES, **{f"in{n}.txt": text for n, text in enumerate(own_samples)}}
-        self._shares = {name: 3.0 if n < 6 else 1.0 for n, name in enumerate(self.samples)}
+        self._shares = {name: 3.0 if n < 9 else 1.0 for n, name in enumerate(self.samples)}
         documented = {name for path in self.paths for name in manual.below(path).by_name}
         self._unlisted = [Option((name,)) for name in vocabulary.options if name not in documented]
         self.moves = {
@@ -59,7 +62,9 @@ class CommandLines(Inventor):
         return any(each.joiners for each in manuals) or any(kind not in (values.FILE, values.FOLDER) for kind in kinds)
 
     def sweeps(self) -> list[Iterator[Invented]]:
-        return [self._starts(), self._examples(), self._each_option(), self._each_edge(), self._each_word()]
+        names_only_files = bool(self.manual.operands) and not self._takes_values()
+        sweeps = [self._starts(), self._examples(), self._each_option(), self._each_sample(), self._each_edge()]
+        return sweeps if names_only_files else [*sweeps, self._each_word()]
 
     def around(self, case: Case) -> Iterator[Invented]:
         if case.origin not in self.origins or not self._takes_arguments(case):
@@ -89,18 +94,48 @@ class CommandLines(Inventor):
             yield Invented(Case(self.blank.origin, (*arguments(example.words, self.manual), stdin)))
 
     def _each_option(self) -> Iterator[Invented]:
-        """Alone, on an input that is known to work, and once more for each of its choices."""
+        """With each of the values that suit it, and with other data each time."""
         by_path = ([(path, option) for option in self.manual.below(path).options] for path in self.paths)
         options = [each for row in zip_longest(*by_path) for each in row if each and not _is_remote(each[1])]
         options.sort(key=lambda each: self.vocabulary.changed.isdisjoint(_identifiers(each[1])))
-        for turn in range(12):
+        for turn in range(_MOST_TURNS):
             for path, option in options:
-                if turn < 3 or turn < len(option.choices):
+                if option.name in ABOUT_ITSELF:
+                    alone = (*(Part(Role.SUBCOMMAND, name) for name in path), Part(Role.OPTION, option.name))
+                    yield from [Invented(Case(self.blank.origin, alone))] if turn == 0 else ()
+                    continue
+                kind = values.kind_of(*option.takes[:1], option.name) if option.takes else ()
+                usual = option.choices or (kind if isinstance(kind, tuple) else ())
+                base = self._working_with(path, option)
+                if turn < 3 or turn < len(option.choices) or (base is not None and turn < max(8, len(usual))):
                     self.made_of = []
-                    base = self._other_data(self._plainest(path))
-                    yield Invented(
-                        self._with_option(base, option, *option.choices[turn : turn + 1]), tuple(self.made_of)
-                    )
+                    # An option that has not worked yet may need another one, or may clash with it.
+                    base = base or (self._start(path, self._sample_name()) if turn == 1 else self._plainest(path))
+                    base = self._other_data(base, may_change=turn > 2)
+                    value = () if kind is values.SEPARATORS and turn < 3 else usual[turn : turn + 1]
+                    yield Invented(self._with_option(base, option, *value), tuple(self.made_of))
+
+    def _working_with(self, path: Path, option: Option) -> Case | None:
+        """An input in which the golden took the option, without it."""
+        taken = self._taken(path).items
+        holding = [case for case in taken if any(part.known_as == option.name for part in case.parts)]
+        if not holding:
+            return None
+        case = min(holding, key=lambda each: len(each.places(*ARGUMENTS)))
+        return Case(case.origin, tuple(part for part in case.parts if part.known_as != option.name))
+
+    def _each_sample(self) -> Iterator[Invented]:
+        """Each command line that works, with the fewest options first, on each sample as it is."""
+        done: set[tuple[str, ...]] = set()
+        for _ in range(_MOST_SAMPLED_LINES):
+            taken = (case for path in self.paths for case in self._taken(path).items if case.places(*DATA))
+            fresh = [case for case in taken if _names(case) not in done]
+            if not fresh:
+                yield Invented(self.blank)  # it was run already, so this only waits for the other sweeps
+                continue
+            done.add(_names(case := min(fresh, key=lambda each: len(_names(each)))))
+            for name in sorted(self.samples, key=lambda name: -self._sample_weight(name))[:_SAMPLES_A_LINE]:
+                yield Invented(case.with_value(case.places(*DATA)[0], 0, self.samples[name]), (f"~{name}",))
 
     def _each_edge(self) -> Iterator[Invented]:
         """Each edge value by itself, so that none hides behind another."""
@@ -112,7 +147,7 @@ class CommandLines(Inventor):
                     written = json.dumps(value, ensure_ascii=False) if value in values.EDGE_WORDS else value
                     yield Invented(base.with_value(at, 0, written + "\n"))
                 elif value[:1] not in ("[", "{"):
-                    yield Invented(base.with_value(at, 0, f"{text}{value}\n"))
+                    yield Invented(base.with_value(at, 0, text.removesuffix("\n") + f"\n{value}\n"))
 
     def _each_word(self) -> Iterator[Invented]:
         """For a program whose argument is a language of its own. It ends early if that seems not to be so."""
@@ -124,18 +159,20 @@ class CommandLines(Inventor):
             base = self._plainest(self.random.choice(self.paths))
             yield Invented(self._use_word(base, word), tuple(self.made_of), base)
 
-    def _plainest(self, path: Path) -> Case:
-        """An input that the golden took, with as few arguments as any."""
-        taken = self.corpus.cases(
+    def _taken(self, path: Path) -> Choices[Case]:
+        return self.corpus.cases(
             path,
             lambda trial: (
                 trial.is_taken
                 and trial.case.subcommands == path
                 and trial.case.origin in self.origins
                 and self.origins[trial.case.origin].takes_arguments
-                and not {"--help", "--version"} & {part.known_as for part in trial.case.parts}
             ),
         )
+
+    def _plainest(self, path: Path) -> Case:
+        """An input that the golden took, with as few arguments as any."""
+        taken = self._taken(path)
         if not taken:
             return self._start(path, self._sample_name())
         drawn = (taken.draw(self.random) for _ in range(6))
@@ -143,11 +180,12 @@ class CommandLines(Inventor):
             drawn, key=lambda case: sum(8 + len("".join(case.parts[at].values)) for at in case.places(*ARGUMENTS))
         )
 
-    def _sample_name(self) -> str:
-        def weights() -> dict[str, float]:
-            return {name: share * self.corpus.promise(f"~{name}") ** 2 for name, share in self._shares.items()}
+    def _sample_weight(self, name: str) -> float:
+        return self._shares[name] * self.corpus.promise(f"~{name}") ** 2
 
-        name = self.corpus.choices("samples", weights).draw(self.random)
+    def _sample_name(self) -> str:
+        weighed = self.corpus.choices("samples", lambda: {name: self._sample_weight(name) for name in self.samples})
+        name = weighed.draw(self.random)
         self.made_of.append(f"~{name}")
         return name
 
@@ -176,6 +214,8 @@ class CommandLines(Inventor):
             sample = sample or self._sample_name()
             path = f"d/{sample}" if kind == values.FOLDER else sample
             return _with_file(case, path, self.samples[sample]), path.partition("/")[0]
+        if kind is values.SEPARATORS and (data := case.places(*DATA)) and random.random() < 0.6:
+            return case, texts.separator(case.parts[data[0]].values[0])
         if (aim := self.aim(kind is values.SMALL_NUMBERS)) is not None:
             return case, aim
         if isinstance(kind, tuple) and kind and random.random() < 0.8:
@@ -231,7 +271,7 @@ class CommandLines(Inventor):
         return {
             option: share * self.corpus.due(option.name) * (1 if is_unchanged(_identifiers(option)) else 3)
             for option, share in weights.items()
-            if not _is_remote(option)
+            if not _is_remote(option) and option.name not in ABOUT_ITSELF
         }
 
     def _add_option(self, case: Case) -> Case:
@@ -275,9 +315,9 @@ class CommandLines(Inventor):
         at = self.random.choice(places)
         return case.spliced(at, at + 1)
 
-    def _other_data(self, case: Case) -> Case:
+    def _other_data(self, case: Case, may_change: bool = True) -> Case:
         text = self.samples[self._sample_name()]
-        if self.random.random() < 0.5:
+        if may_change and self.random.random() < 0.5:
             text = self.editor.like(text)
         if places := case.places(*DATA):
             return case.with_value(self.random.choice(places), 0, text)
@@ -336,8 +376,9 @@ class CommandLines(Inventor):
             return case
         manual = self.manual.below(case.subcommands)
         if manual.joiners and self.random.random() < 0.6:
-            pair = self._pair(self.random.choice(sorted(manual.joiners)))
-            return _with_argument(case, Part(Role.WORD, values=(pair,)))
+            for joiner in self.random.choices(sorted(manual.joiners), k=self.random.choice((1, 3, 6))):
+                case = _with_argument(case, Part(Role.WORD, values=(self._pair(joiner),)))
+            return case
         operands = manual.operands or [Operand("")]
         operand = operands[min(len(case.places(Role.WORD)), len(operands) - 1)]
         if values.kind_of(operand.name) == values.REMOTE:
@@ -371,6 +412,10 @@ def _paths(manual: Manual, path: Path = ()) -> Iterator[Path]:
     yield path
     for name, below in manual.subcommands.items():
         yield from _paths(below, (*path, name))
+
+
+def _names(case: Case) -> tuple[str, ...]:
+    return tuple(sorted({part.known_as or part.name for part in case.parts if part.role in ARGUMENTS}))
 
 
 def _identifiers(option: Option) -> list[str]:

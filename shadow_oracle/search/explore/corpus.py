@@ -15,7 +15,7 @@ from typing import Generic, NamedTuple, TypeVar
 from shadow_oracle.search.explore.cases import DATA, Case, Part
 from shadow_oracle.search.explore.pairs import Trial
 from shadow_oracle.search.explore.signs import Rank
-from shadow_oracle.search.explore.traits import Traits, asked
+from shadow_oracle.search.explore.traits import ABOUT_ITSELF, Traits, asked
 
 Item = TypeVar("Item")
 
@@ -80,6 +80,8 @@ class Corpus:
             for name in ("", *sorted(asked(traits))):
                 if len(self.said[name]) < (500 if not name else 30):
                     self.said[name].update(dict.fromkeys(word for word in trial.said if word not in given))
+        if not ABOUT_ITSELF.isdisjoint(traits):
+            return
         if is_new or any(name[0] == "-" or name in self.aims for name in firsts) or (firsts and is_by_words):
             differs = any(sign.rank is not Rank.WORDING for sign in trial.signs)
             weight = (1 if trial.is_taken else 0.3 if trial.is_taken_by_either else 0.05) * (0.2 if differs else 1)

@@ -19,7 +19,7 @@ from shadow_oracle.compare.causes import Key
 from shadow_oracle.search.explore.noise import Noise
 from shadow_oracle.search.explore.pairs import Trial
 from shadow_oracle.search.explore.signs import Rank, Sign
-from shadow_oracle.search.explore.traits import Traits, asked
+from shadow_oracle.search.explore.traits import ABOUT_ITSELF, Traits, asked
 
 _REPEATS_OF_A_BLANKET = 3  # then a cause with no trigger is taken to change any output in its way
 
@@ -131,7 +131,7 @@ class Findings:
 
 def _harmlessness(finding: Finding) -> int:
     """Another answer, given silently, is worse than a new refusal, and that is worse than one that is gone."""
-    if finding.trigger & {"--help", "--version"}:
+    if finding.trigger & ABOUT_ITSELF:
         return 3
     return 2 if not finding.trial.is_taken else 1 if finding.sign.shape[0] == "status" else 0
 

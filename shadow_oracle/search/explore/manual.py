@@ -64,8 +64,12 @@ class Manual:
         """Adds what one more text tells. `names` are what the program may call itself, and `path` its subcommands."""
         lines = re.sub(r"\x1b\[[\d;]*m|.\x08", "", text).splitlines()
         usages = list(_usages(lines))
-        for option in (*_listed_options(lines), *_mentioned_options("\n".join(usages), text)):
-            self._add(option)
+        for option in _listed_options(lines):
+            self._add(option, is_sure=bool(option.about))
+        for option in _options_of_usage("\n".join(usages), text):
+            self._add(option, is_sure=True)
+        for option in _mentioned_options(text):
+            self._add(option, is_sure=False)
         for name in _subcommands(lines, usages):
             if name not in (*names, *path, "help"):
                 self.subcommands.setdefault(name, Manual())
@@ -75,13 +79,14 @@ class Manual:
         self.joiners.update(re.findall(r"(?i)(?<![\w-])<?(?:key|name|var|variable)>?([=:@])<?val", text))
         self.__dict__.pop("by_name", None)
 
-    def _add(self, option: Option) -> None:
+    def _add(self, option: Option, is_sure: bool) -> None:
+        """`is_sure` says whether to believe that it takes a value, if it was first read without one."""
         for at, known in enumerate(self.options):
             if set(known.names) & set(option.names):
                 choices = tuple(dict.fromkeys((*known.choices, *option.choices)))
                 taken = {name for each in self.options for name in each.names}
                 names = (*known.names, *(name for name in option.names if name not in taken))
-                best = option if option.takes and option.about and not known.takes else known
+                best = option if option.takes and not known.takes and is_sure else known
                 self.options[at] = best._replace(names=names, choices=choices if best.takes else ())
                 return
         self.options.append(option)
@@ -164,7 +169,7 @@ def _options_in(spec: str, about: str) -> Iterator[Option]:
     yield from (Option((name,)) for name in negations)
 
 
-def _mentioned_options(usages: str, text: str) -> Iterator[Option]:
+def _options_of_usage(usages: str, text: str) -> Iterator[Option]:
     for found in re.finditer(rf"\[({_NAME})(?:([ =])([^\]|\[]+))?[\]|]", usages):
         if found[3]:
             yield Option((found[1],), (found[3].strip("<> ."),), found[2] == "=", False, _listed_choices(found[3]))
@@ -172,6 +177,9 @@ def _mentioned_options(usages: str, text: str) -> Iterator[Option]:
             yield from (Option((f"-{letter}",)) for letter in found[1][1:])
         else:
             yield Option((found[1],))
+
+
+def _mentioned_options(text: str) -> Iterator[Option]:
     for name, value in re.findall(r"(?<![\w-])(--[a-z][a-z0-9-]*[a-z0-9])(?![\w-])(?:=([\w-]+))?", text):
         yield Option((name,), ("VALUE",), True, False, (value,)) if value.islower() else Option((name,))
 

@@ -25,7 +25,7 @@ from shadow_oracle.search.explore.reach import SLOWER, Reach
 from shadow_oracle.search.explore.safety import is_safe
 from shadow_oracle.search.explore.shrinking import Hit, shrink
 from shadow_oracle.search.explore.signs import Rank
-from shadow_oracle.search.explore.traits import asked, traits
+from shadow_oracle.search.explore.traits import ABOUT_ITSELF, asked, traits
 
 _SMALLEST_BATCH, _LARGEST_BATCH = 24, 256
 _SHRUNK_AT_ONCE = 8
@@ -206,7 +206,7 @@ class Search:
             return
         if case.origin not in self.pairs.timeouts and trial.seconds:
             self.pairs.timeouts[case.origin] = timeout_for(trial.seconds)
-        self.counts["taken"] += trial.is_taken and not held & {"--help", "--version"}
+        self.counts["taken"] += trial.is_taken and not held & ABOUT_ITSELF
         self.counts["blocked"] += trial.is_blocked
         if trial.noise is not None:
             self.noisy.append(case)

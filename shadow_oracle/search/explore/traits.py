@@ -12,6 +12,7 @@ from shadow_oracle.search.explore import texts
 from shadow_oracle.search.explore.cases import DATA, Case, Part, Role
 
 Traits = frozenset[str]
+ABOUT_ITSELF = frozenset(("--help", "--version"))  # with these a program ignores the rest of its input
 
 _WORD = re.compile(r"(?<![\w\\])[@$]?[A-Za-z_]\w+")
 _OF_ANY_VALUE = {

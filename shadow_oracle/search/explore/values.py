@@ -95,6 +95,9 @@ SAMPLES = {
     "in.json": '{"name":"pear","a":[3,1,2],"b":{"c":true,"d":null}}\n',
     "numbers.txt": "10\n9\n2\n2\n-3\n100\n0\n",
     "in.tsv": "pear\t10\tgreen\napple\t9\tred\nfig\t10\napple\t100\tred\n",
+    "ragged.tsv": "a\t\tc\t\n\n\tb\né\t日本\t-1.5\n a \t b\r\nlast",
+    "odd.txt": ' a  b\n\ta\nA b \né\nÉ\n-0\n+3\n1e3\n007\n2K\n1.2.10\n1.2.9\nJan\ndec\nnull\ntrue\n<a>&"%\n',
+    "odd.csv": 'a,b,c\n"x,y",,"say ""hi"""\n é ,-0.50,\n,,\n1e3,TRUE,2024-02-29\n',
     "list.json": '[{"id":2,"name":"pear"},{"id":1,"name":"fig"}]\n',
     "in.md": "# Title\n\nSome *text* with `code` and a [link](a). It goes on for long enough to be wrapped at the "
     "end of a line.\n\n- one\n- two\n\n1. first\n\n> quoted\n\n    indented\n",
