@@ -29,6 +29,7 @@ from shadow_oracle.model.code import Identity, doubt_of_sameness
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.recorded import Row
+from shadow_oracle.model.rule import OWN_NAME_RULE
 from shadow_oracle.model.selection import Selection
 from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_INCOMPLETE, EXIT_PASS
 from shadow_oracle.store.opening import open_recording
@@ -96,7 +97,7 @@ def provenance_step(action: str, data: str | None, **facts: Json) -> dict[str, J
 
 
 def own_rule_ids(product: Product) -> list[str]:
-    return [rule.id for rule in product.rules.own if not rule.shipped]
+    return [rule.id for rule in product.rules.own if not rule.shipped and rule.id != OWN_NAME_RULE]
 
 
 def record(

@@ -15,6 +15,7 @@ RATE = "/s"
 UNITS = ("s", "ms", "us", "ns", RATE)
 # A `sort` with one of these keys works within a line.
 INLINE_SORTS = ("separator", "attributes", "children")
+OWN_NAME_RULE = "own-name"  # `try` writes it in case it is needed, so it need never fire
 
 
 class Selector(NamedTuple):

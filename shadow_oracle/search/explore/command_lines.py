@@ -81,6 +81,8 @@ class CommandLines(Inventor):
 
     def _starts(self) -> Iterator[Invented]:
         yield Invented(self.blank)
+        for mistake in (Part(Role.OPTION, "--no-such-option"), Part(Role.WORD, values=("missing.txt",))):
+            yield Invented(_with_argument(self.blank, mistake))
         for name in values.SAMPLES:
             yield from (Invented(self._start(path, name), (f"~{name}",)) for path in self.paths)
 

@@ -45,7 +45,9 @@ class Finding:
 
     def learn(self, signs: Iterable[Sign], trigger: Traits) -> None:
         for sign in signs:
-            self.keys.add((sign.key, asked(trigger) & sign.named if sign.names_itself else trigger))
+            named = asked(trigger) & sign.named
+            options = frozenset(name for name in named if name[0] == "-")  # one that is unknown is so with any value
+            self.keys.add((sign.key, (options or named) if sign.names_itself else trigger))
             self.shapes.add(sign.shape)
         if trigger not in self.triggers:
             self.triggers.append(trigger)

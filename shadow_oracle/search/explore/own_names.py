@@ -5,9 +5,7 @@ import re
 
 from shadow_oracle.model.cell import Binary, Product
 from shadow_oracle.model.exactjson import Json
-from shadow_oracle.model.rule import Rule, Selector
-
-RULE_ID = "own-name"
+from shadow_oracle.model.rule import OWN_NAME_RULE, Rule, Selector
 
 
 def _file_name(binary: Binary) -> str:
@@ -28,12 +26,12 @@ def own_name_rule(golden: Binary, candidate: Binary) -> dict[str, Json] | None:
         rf"(?<![\w-])(?=(?:{name}) -)",  # as in "Try 'sort --help'"
     )
     after = f"(?:{'|'.join(places)})"
-    return {"id": RULE_ID, "match": rf"(?m){after}(?P<value>{name})(?![\w.-])", "mask": "<BIN>", "optional": True}
+    return {"id": OWN_NAME_RULE, "match": rf"(?m){after}(?P<value>{name})(?![\w.-])", "mask": "<BIN>", "optional": True}
 
 
 def with_own_names_masked(product: Product, golden: Binary, candidate: Binary) -> Product:
     written = own_name_rule(golden, candidate)
-    if written is None or any(rule.id == RULE_ID for rule in product.rules.own):
+    if written is None or any(rule.id == OWN_NAME_RULE for rule in product.rules.own):
         return product
-    rule = Rule(RULE_ID, Selector(match=written["match"]), "mask", written["mask"], optional=True, shipped=True)
+    rule = Rule(OWN_NAME_RULE, Selector(match=written["match"]), "mask", written["mask"], optional=True, shipped=True)
     return product._replace(rules=product.rules._replace(own=(rule, *product.rules.own)))

@@ -96,6 +96,7 @@ def groups_of(
     for draft, marks in zip(drafts, members, strict=True):
         result = failing[draft.cell.id]
         own = tuple(each for each in result.differences if each.fingerprint in marks[result.id])
+        own = tuple(each for each in own if each.kind != "more") or own
         if own and draft.finding is not None:
             first = group([result._replace(differences=own)], inputs)[0]
             groups.append(_as_finding(first, marks, draft.finding.sign.rank))

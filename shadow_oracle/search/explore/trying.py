@@ -28,15 +28,17 @@ from shadow_oracle.importers.harvest.source import HarvestOptions
 from shadow_oracle.learn import learning
 from shadow_oracle.model.cell import Binary, Product
 from shadow_oracle.model.errors import ShadowError
+from shadow_oracle.model.rule import OWN_NAME_RULE
 from shadow_oracle.model.selection import Selection
 from shadow_oracle.model.verdict import Group, Report, Verdict
 from shadow_oracle.report.wording import plural
 from shadow_oracle.sandbox.confinement import confined
 from shadow_oracle.sandbox.site import remove_tree
 from shadow_oracle.search.explore import drafting, reporting
+from shadow_oracle.search.explore.corpus import Kept
 from shadow_oracle.search.explore.drafting import Draft
 from shadow_oracle.search.explore.exploring import Exploration, ExploreOptions, explore, why_not_explored
-from shadow_oracle.search.explore.own_names import RULE_ID, own_name_rule
+from shadow_oracle.search.explore.own_names import own_name_rule
 from shadow_oracle.search.explore.signs import Rank
 from shadow_oracle.search.explore.survey import program_name
 from shadow_oracle.search.explore.traits import asked, traits
@@ -78,7 +80,7 @@ def try_builds(
     product = load_product(data, request.root)
     sides = (request.golden, request.candidate)
     golden, candidate = (resolve_binary(product.settings, each, request.name) for each in sides)
-    if (rule := own_name_rule(golden, candidate)) and all(each.id != RULE_ID for each in product.rules.own):
+    if (rule := own_name_rule(golden, candidate)) and all(each.id != OWN_NAME_RULE for each in product.rules.own):
         append_items(locate.find(data, "rules") or os.path.join(data, "rules.yaml"), "rules", [rule])
         product = load_product(data, request.root)
     if not request.command and not product.cells and not wants_search:
@@ -219,7 +221,13 @@ def _examples(found: Exploration) -> list[Draft]:
     search, drafts = found.search, []
     seen: set[str] = set()
     noisy, seconds = set(search.noisy), 0.0
-    for trial, _ in sorted(search.corpus.kept, key=lambda each: (len(asked(traits(each.trial.case))), -each.weight)):
+
+    def order(kept: Kept) -> tuple[bool, float, float]:
+        """One option each, and then none."""
+        held = traits(kept.trial.case)
+        return "~no input" in held, len(asked(held)) or 1.5, -kept.weight
+
+    for trial, _ in sorted(search.corpus.kept, key=order):
         wanted = asked(traits(trial.case)) or {trial.behaviour}
         if trial.is_taken and not trial.signs and trial.case not in noisy and not wanted <= seen:
             seen |= wanted
