@@ -18,10 +18,21 @@ from itertools import groupby
 from typing import NamedTuple
 
 from shadow_oracle.compare import edits
-from shadow_oracle.compare.edits import ECHO, Echoes, TextEdit, outline
+from shadow_oracle.compare.edits import Echoes, TextEdit, outline
+from shadow_oracle.compare.phrases import (
+    BRIEF,
+    brief,
+    brief_status,
+    brief_value,
+    edit_in_words,
+    quoted,
+    with_article,
+    with_gaps,
+)
 from shadow_oracle.compare.texts import NORMALIZATION, STRETCH
 from shadow_oracle.model import cost, pointer
 from shadow_oracle.model.content import MARK
+from shadow_oracle.model.errors import listing
 from shadow_oracle.model.exactjson import Json, dumps, is_number, same, texts, type_name
 from shadow_oracle.model.invocation import UNKNOWN, Invocation
 from shadow_oracle.model.observations import declared
@@ -30,7 +41,6 @@ from shadow_oracle.model.verdict import CellResult, Difference, Part, as_shown
 
 Key = tuple[str, ...]
 
-_BRIEF = 60
 _STDERR = "effects.stderr"
 _MESSAGE_MEMBERS = r"(?i)/(?:message|msg|error|errors/\*|detail|description|error_description|reason|:reason|hint)$"
 _CRASH = r"Traceback \(most|panic(?:ked at|:)|Assertion .* failed|Sanitizer|Segmentation fault|core dumped"
@@ -57,6 +67,7 @@ class Cause(NamedTuple):
     literal: Key = ()  # the key with the input left in, since the program's own words may be in the input by chance
     is_wording: bool = False  # only the text of a message changed, and not what the program did
     is_vague: bool = False  # the key says little, as with a bare number, so one key may stand for several causes
+    is_complete: bool = False  # the key says all that changed, so that its values are nothing to split it by
     errors: tuple[Key, ...] = ()  # ("gone" or "new", a message) for each that went or came
 
 
@@ -185,17 +196,17 @@ class _Reader:
         )
         worded = [text.strip() for text in said if re.search(r"[^\W\d]{2}", text)]
         message = next((text for text in worded if " " in text), worded[0] if worded else "")
-        head = f"{self.given.label('status')} {_status(status.golden)} -> {_status(status.candidate)}"
+        head = f"{self.given.label('status')} {brief_status(status.golden)} -> {brief_status(status.candidate)}"
         key = ("turn", dumps(status.golden), dumps(status.candidate), self.echoes.message(message))
         differences = (status, *(each for each in following if each is not status))
         site = ("status", dumps(status.golden))
         if not message:
             return Cause(key, head, differences, (Detail("exact", _exact(differences), head),), site, is_vague=True)
         head += ", and this error is gone: " if was_refused else ", with the error: "
-        detail = Detail("message", outline(message), head + _brief(message, 100))
+        detail = Detail("message", outline(message), head + brief(message, 100))
         exact = Detail("exact", _exact(differences), detail.summary)
         literal = (*key[:-1], detail.value)
-        summary, error = head + _general(key[-1]), ("gone" if was_refused else "new", message)
+        summary, error = head + with_gaps(key[-1]), ("gone" if was_refused else "new", message)
         return Cause(key, summary, differences, (exact, detail), site, literal=literal, errors=(error,))
 
     def place(self, name: str, path: str) -> tuple[str, str]:
@@ -250,13 +261,13 @@ class _Reader:
         """An error that gave way to another is known by the old one, since the input now gets further than it did."""
         old, new = lines[0].golden.strip(), lines[0].candidate.strip()
         general = self.echoes.message(old)
-        exact = Detail("exact", _exact(lines), f"{subject}: {_quoted(old)} -> {_quoted(new)}")
+        exact = Detail("exact", _exact(lines), f"{subject}: {quoted(old)} -> {quoted(new)}")
         details = (
             exact,
-            Detail("message", outline(old), f"{subject}: another message replaced {_quoted(old, 100)}"),
-            Detail("new", self.echoes.message(new), f"{subject}: {_quoted(new)} replaced {_general(general)}"),
+            Detail("message", outline(old), f"{subject}: another message replaced {quoted(old, 100)}"),
+            Detail("new", self.echoes.message(new), f"{subject}: {quoted(new)} replaced {with_gaps(general)}"),
         )
-        summary = f"{subject}: another message replaced {_general(general)}"
+        summary = f"{subject}: another message replaced {with_gaps(general)}"
         is_wording = all(self._is_message(each, place[1]) for each in lines)
         key = (*place, "replaced", general, str(is_wording))
         literal = (*key[:3], outline(old), key[-1])
@@ -275,10 +286,11 @@ class _Reader:
         head = f"{subject}: {count} {kind}{':' if len(block) == 1 else ', starting with'} "
         note = f" ({block[0].note})" if block[0].note else ""
         details = (
-            Detail("exact", _exact(block), head + _quoted(first, 100) + note),
+            Detail("exact", _exact(block), head + quoted(first, 100) + note),
+            Detail("value", "".join(content), ""),
             Detail("echo", self.echoes.without("".join(content)), ""),
         )
-        summary = f"{subject}: lines were {kind}, such as {_quoted(first, 100)}"
+        summary = f"{subject}: lines were {kind}, such as {quoted(first, 100)}"
         return Cause(
             (*place, kind, outlines),
             summary,
@@ -293,6 +305,11 @@ class _Reader:
         )
 
     def _in_members(self, differences: list[Difference]) -> Iterator[Cause]:
+        if move := _moved_together(differences):
+            yield self._moved(*move)
+            taken = {id(each) for each in (move[0], *move[1].values())}
+            yield from self._in_members([each for each in differences if id(each) not in taken])
+            return
         added = [each for each in differences if each.kind == "added"]
         renamed: list[Difference] = []
         for removed in differences:
@@ -304,6 +321,17 @@ class _Reader:
             if not any(each is other for other in renamed):
                 place = self.place(each.class_, each.path)
                 yield self._changed(each, place) if each.kind == "changed" else self._member(each, place)
+
+    def _moved(self, holder: Difference, members: dict[str, Difference]) -> Cause:
+        place, held = self.place(holder.class_, holder.path), _only_side(holder)
+        edited = [name for name, each in members.items() if not same(held[name], _only_side(each))]
+        others = [name for name in held if name not in members]
+        summary = f"members moved {'into' if holder.kind == 'added' else 'out of'} {self.subject(*place)}"
+        summary += f", and {listing(edited, 3)} changed" if edited else ", with the same values"
+        summary += f", and {listing(others, 3)} was {holder.kind}" if others else ""
+        differences = (holder, *members.values())
+        key = (*place, "moved", holder.kind, *edited, "", *others)
+        return Cause(key, summary, differences, (Detail("exact", _exact(differences), summary),), place)
 
     def _renamed(self, removed: Difference, added: Difference) -> Cause:
         old, new = self.place(removed.class_, removed.path), self.place(added.class_, added.path)
@@ -324,11 +352,12 @@ class _Reader:
         value = difference.candidate if kind == "added" else difference.golden
         text = dumps(value, sort=True)
         is_shown = place[0] not in ("effects.files", "norm.rules")
-        with_value = f"{summary}: {_brief(text)}" if is_shown else summary
+        with_value = f"{summary}: {brief(text)}" if is_shown else summary
         details = [Detail("exact", _exact([difference]), with_value)]
         if kind == "added":
             echo = self.echoes.without(text)
-            details.append(Detail("echo", echo, f"{summary}: {_general(echo)}" if is_shown else summary))
+            details.append(Detail("value", text, with_value))
+            details.append(Detail("echo", echo, f"{summary}: {with_gaps(echo)}" if is_shown else summary))
             details.append(Detail("outline", outline(text), ""))
         key = (*place, kind, type_name(value) if kind == "added" else "")
         family = (place[0], re.sub("[^/]*$", "", place[1]), kind)
@@ -339,11 +368,11 @@ class _Reader:
         subject, old, new = self.subject(*place), difference.golden, difference.candidate
         is_opaque = difference.trait == "bytes" or is_sealed(old) or is_sealed(new)
         if is_opaque or (old is None and new is None):
-            summary = f"{subject}: {_brief(difference.note, 120) or 'its digest changed'}"
+            summary = f"{subject}: {brief(difference.note, 120) or 'its digest changed'}"
             exact = Detail("exact", _exact([difference]), summary)
             key = (*place, difference.fingerprint if is_opaque else difference.note)
             family = (*place, "bytes") if is_opaque else (*place, self.echoes.message(difference.note))
-            several = f"{subject}: the bytes differ" if is_opaque else f"{subject}: {_general(family[-1])}"
+            several = f"{subject}: the bytes differ" if is_opaque else f"{subject}: {with_gaps(family[-1])}"
             return Cause(key, summary, (difference,), (exact,), (), family, several)
         is_text = isinstance(old, str) and isinstance(new, str) and place[0] not in ("status", "reference")
         cause = self._changed_text(difference, place) if is_text else self._changed_value(difference, place)
@@ -352,8 +381,8 @@ class _Reader:
 
     def _changed_value(self, difference: Difference, place: tuple[str, str]) -> Cause:
         subject, old, new = self.subject(*place), difference.golden, difference.candidate
-        joint, said = (" ", _status) if place[0] == "status" else (": ", _value)
-        note = f" ({_brief(difference.note)})" if difference.note and place[0] == "reference" else ""
+        joint, said = (" ", brief_status) if place[0] == "status" else (": ", brief_value)
+        note = f" ({brief(difference.note)})" if difference.note and place[0] == "reference" else ""
         exact = Detail("exact", _exact([difference]), f"{subject}{joint}{said(old)} -> {said(new)}{note}")
         if place[0] == "status":
             return Cause(
@@ -361,28 +390,31 @@ class _Reader:
             )
         details = [exact]
         plain_old, plain_new = _plain(old), _plain(new)
-        is_same = edits.is_same_number(plain_old, plain_new)
+        is_joined = isinstance(old, list) and isinstance(new, str)  # a list of one item is then no other kind of change
+        is_same = edits.is_same_number(plain_old, plain_new) and not is_joined
+        outcome = ", with the same value" if is_same else ""
         if type_name(old) != type_name(new) and place[0] != "reference":
-            what = f"{subject} is now {_a(type_name(new))}"
+            what = f"{subject} is now {with_article(type_name(new))}"
             if old is None or new is None:
-                summary = f"{what}, and was {_a(type_name(old))}"
+                summary = f"{what}, and was {with_article(type_name(old))}"
             else:
-                summary = f"{what}, with the same value" if is_same else f"{what}, and its value changed"
+                outcome = outcome or (" that holds the old value" if _holds(new, old) else ", and its value changed")
+                summary = what + outcome
                 details[0] = exact._replace(summary=summary)
         else:
             summary = f"{subject} has the same value, written another way" if is_same else f"{subject} changed"
         if not is_same:
-            details.append(Detail("new", plain_new, f"{subject} is now always {_value(new)}"))
+            details.append(Detail("new", plain_new, f"{subject} is now always {brief_value(new)}"))
             details += [Detail(name, by, f"{summary} {by}") for name, by in edits.arithmetic([(plain_old, plain_new)])]
-        key = (*place, type_name(new), str(is_same), outline(difference.note) if place[0] == "reference" else "")
+        key = (*place, type_name(new), outcome, outline(difference.note) if place[0] == "reference" else "")
         family = (place[0], self.echoes.without(place[1]), *key[2:])
-        return Cause(key, summary, (difference,), tuple(details), place, family, summary)
+        return Cause(key, summary, (difference,), tuple(details), place, family, summary, is_complete=is_same)
 
     def _changed_text(self, difference: Difference, place: tuple[str, str]) -> Cause:
         subject, old, new = self.subject(*place), difference.golden, difference.candidate
         is_line = difference.line is not None
         site = (*place, self.echoes.message(old)) if is_line else place
-        quoted = f"{subject}: {_quoted(old)} -> {_quoted(new)}"
+        both = f"{subject}: {quoted(old)} -> {quoted(new)}"
         if manner := _manner(difference):
             summary = f"{subject}: {manner}"
             return Cause((*place, manner), summary, (difference,), (Detail("exact", "", summary),), site)
@@ -391,20 +423,20 @@ class _Reader:
         labels = dict.fromkeys(each.label if each.label not in self.echoes.words else "" for each in edit.values)
         is_whole = not _is_clipped(old) and not _is_clipped(new)
         key = (*place, *words, "values", *labels, "" if is_whole else difference.fingerprint)
-        summary = f"{subject}: {_in_words(edit, list(labels), new)}"
+        summary = f"{subject}: {edit_in_words(edit, list(labels), new)}"
         literal = dumps([each[:2] for each in (*edit.words, *edit.values)])
-        is_short = max(len(old), len(new)) <= _BRIEF
-        details = [Detail("exact", _exact([difference]), quoted if is_short else summary)]
+        is_short = max(len(old), len(new)) <= BRIEF
+        details = [Detail("exact", _exact([difference]), both if is_short else summary)]
         if edit.values:
             pairs = [(each.old, each.new) for each in edit.values]
-            details.append(Detail("edit", literal, f"{summary}: {_brief(', '.join(' -> '.join(p) for p in pairs))}"))
+            details.append(Detail("edit", literal, f"{summary}: {brief(', '.join(' -> '.join(p) for p in pairs))}"))
             details.append(Detail("new", dumps([each.new for each in edit.values]), f"{summary} to {pairs[0][1]}"))
             details += [Detail(name, by, f"{summary} {by}") for name, by in edits.arithmetic(pairs)]
         elif edit.words:
             details.append(Detail("edit", literal, summary))
             details.append(Detail("echo", self.echoes.without("\n".join(each.new for each in edit.words)), ""))
         family = (*place, self.echoes.without(edit.frame)) if is_line and is_whole else place
-        several = f"{subject} changed in a different way in each cell, as in {_quoted(old)} -> {_quoted(new)}"
+        several = f"{subject} changed in a different way in each cell, as in {quoted(old)} -> {quoted(new)}"
         is_vague = is_line and not edit.words and not any(labels)
         spelled = [f"{each.old_outline}\0{each.new_outline}" for each in edit.words if not _is_bare(each)]
         as_is = (*place, *spelled, *key[2 + len(words) :]) if len(spelled) == len(edit.words) else ()
@@ -456,6 +488,22 @@ def _is_another_text(difference: Difference) -> bool:
     return len(old) > 1 and 2 * len(old & new) <= min(len(old), len(new)) + 1 and not old <= new
 
 
+def _only_side(difference: Difference) -> Json:
+    return difference.candidate if difference.kind == "added" else difference.golden
+
+
+def _moved_together(differences: list[Difference]) -> tuple[Difference, dict[str, Difference]] | None:
+    """An object that came and the members beside it that went into it, or the reverse."""
+    for holder in differences:
+        if holder.kind in ("added", "removed") and isinstance(held := _only_side(holder), dict):
+            parent, opposite = holder.path.rpartition("/")[0], "removed" if holder.kind == "added" else "added"
+            beside = {each.path: each for each in differences if each.kind == opposite}
+            members = {name: beside[path] for name in held if (path := pointer.child(parent, name)) in beside}
+            if len(members) > 1:
+                return holder, members
+    return None
+
+
 def _under_another_name(removed: Difference, added: list[Difference]) -> Difference | None:
     if removed.class_ == "norm.rules":
         return None
@@ -471,31 +519,14 @@ def _manner(difference: Difference) -> str:
         return ""
     if difference.candidate == difference.golden.upper():
         return "the same text is now in upper case"
-    return "the same text is now in lower case" if difference.candidate == difference.golden.lower() else ""
+    if difference.candidate == difference.golden.lower():
+        return "the same text is now in lower case"
+    return "the case of letters changed" if difference.candidate.lower() == difference.golden.lower() else ""
 
 
-def _in_words(edit: TextEdit, labels: list[str], new_text: str) -> str:
-    said = []
-    for old, new in list(dict.fromkeys(each[:2] for each in edit.words))[:2]:
-        if old and new:
-            said.append(f"{_quoted(old)} -> {_quoted(new)}")
-        elif (new or old) in ('"', "'"):
-            said.append(f"quotes were {'added' if new else 'removed'}")
-        else:
-            said.append(f"{_quoted(new or old)} was {'added' if new else 'removed'}")
-    if (more := len({each[:2] for each in edit.words}) - 2) > 0:
-        said.append(f"{more} more edit{'s' if more > 1 else ''}")
-    if edit.values:
-        what = "number" if edits.as_number(edit.values[0].old) is not None else "value"
-        said.append(f"the {what} at {_quoted(labels[0])} changed" if labels[0] else f"a {what} changed")
-    elif not edit.words:
-        said.append("a number is written another way" if edit.is_respelled else "it changed past what is shown")
-    # An insertion, or a change of punctuation, means nothing without the text that it is in.
-    is_part = edit.words and edit.words[0].new != new_text.rstrip("\n")
-    if is_part and not all(re.search(r"\w", side) for side in edit.words[0][:2]):
-        start = max(0, new_text.find(edit.words[0].new) - _BRIEF // 2)
-        said.append(f"as in {_quoted(('…' if start else '') + new_text[start:])}")
-    return ", ".join(said)
+def _holds(outer: Json, inner: Json) -> bool:
+    content = Counter(edits.content_of(inner))
+    return bool(content) and content <= Counter(edits.content_of(outer))
 
 
 def _plain(value: Json) -> str:
@@ -521,27 +552,3 @@ def _exact(differences: Sequence[Difference]) -> str:
 
 def _is_clipped(value: Json) -> bool:
     return isinstance(value, str) and len(value) > 100 and (value.endswith("…") or value.startswith("…"))
-
-
-def _a(noun: str) -> str:
-    return noun if noun == "null" else f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"
-
-
-def _value(value: Json) -> str:
-    return _brief(dumps(value, sort=True))
-
-
-def _status(status: Json) -> str:
-    return _brief(status) if isinstance(status, str) else _value(status)
-
-
-def _quoted(text: str, most: int = _BRIEF) -> str:
-    return f'"{_brief(text.removesuffix(chr(10)), most)}"'
-
-
-def _general(text: str) -> str:
-    return _brief(re.sub(f"[{ECHO}{edits.VALUE}]", "…", text), 100)
-
-
-def _brief(text: str, most: int = _BRIEF) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"

@@ -12,11 +12,14 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from shadow_oracle.compare.align import hunks
+from shadow_oracle.model.exactjson import Json, dumps
 from shadow_oracle.model.invocation import Invocation
 
 VALUE = "\ufdd1"  # in an outline, where a number or a hash stood; neither sign is a character
 ECHO = "\ufdd2"  # and where a piece of the cell's input stood
+COLUMN = "column "  # how the label of a value in a table begins
 
+_RULES = ("\t", "|")
 _NUMBER = r"(?:(?<![\w.)-])-)?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?"
 _HASH = r"(?=[a-fA-F-]*\d)(?=[\d-]*[a-fA-F])[0-9a-fA-F]{8}[0-9a-fA-F-]*\b"
 _TOKEN = re.compile(rf"(?s)\d+(?:\.\d+){{2,}}|(?P<value>{_HASH}|{_NUMBER})|[^\W\d]+| +|.")
@@ -131,7 +134,7 @@ def text_edit(old: str, new: str) -> TextEdit:
         if not is_same_number(before.tokens[i], after.tokens[j])
     ]
     is_respelled = len(changed) < len(pairs)
-    if words and sorted(_canonical(each.old) for each in changed) == sorted(_canonical(each.new) for each in changed):
+    if words and sorted(canonical(each.old) for each in changed) == sorted(canonical(each.new) for each in changed):
         changed = []  # they only changed places, as in a date that is written another way
     return TextEdit(words, tuple(changed), is_respelled, frame)
 
@@ -151,6 +154,11 @@ def _outline_edits(old: tuple[str, ...], new: tuple[str, ...]) -> tuple[tuple[tu
 
 
 def _label(text: _Split, position: int) -> str:
+    """In a row of a table, the nearest word is that row's data."""
+    if text.tokens[position - 1] in _RULES or text.tokens[position - 2 : position] == ("|", " "):
+        rules = [n for n, token in enumerate(text.tokens) if token in _RULES and 0 < n < len(text.tokens) - 2]
+        if len(rules) > 1:
+            return f"{COLUMN}{1 + sum(n < position for n in rules)}"
     nearby = (*reversed(text.tokens[max(0, position - 6) : position]), *text.tokens[position + 1 : position + 3])
     return next((token for token in nearby if token.isidentifier()), "")
 
@@ -165,13 +173,23 @@ def as_number(text: str) -> Decimal | None:
     return number if abs(number.adjusted()) < 1000 else None
 
 
-def _canonical(text: str) -> str:
-    number = as_number(text)
-    return text if number is None else str(number.as_integer_ratio())
+def canonical(text: str) -> str:
+    """One spelling for each number, such as 2.5 for 2.50 and 25e-1."""
+    if (number := as_number(text)) is None:
+        return text
+    digits = f"{number or Decimal(0):f}"
+    return digits.rstrip("0").rstrip(".") if "." in digits else digits
+
+
+def content_of(value: Json) -> list[str]:
+    """Its words and numbers, however they are spelled and arranged."""
+    text = value if isinstance(value, str) else re.sub(r"\\[nrt]", " ", dumps(value))
+    found = re.findall(r"\d+(?:\.\d+)?|[^\W\d_]+", text.casefold())
+    return [canonical(word) if word[0].isdigit() else word for word in found]
 
 
 def is_same_number(old: str, new: str) -> bool:
-    return _canonical(old) == _canonical(new)
+    return canonical(old) == canonical(new)
 
 
 def arithmetic(pairs: Sequence[tuple[str, str]]) -> Iterator[tuple[str, str]]:

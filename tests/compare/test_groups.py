@@ -96,6 +96,7 @@ def asked(cases):
     return found, [[int(cell[2:]) for cell in each.cells] for each in found]
 
 
+NAMES = ("ann", "bob", "cy", "di", "eve", "fay", "gus", "hal", "ivy")
 # Each is the golden for n, and the candidate that a wrong value `m` in place of n would give.
 PATTERNS = {
     "a number becomes a string": lambda n, m: (document(price=n), document(price=str(m))),
@@ -110,6 +111,13 @@ PATTERNS = {
     "a bare number is scaled": lambda n, m: (f"{n}\n", f"{m}000\n"),
     "a line echoes the input": lambda n, m: ("ok\n", f"ok\nsaved item {m}\n"),
     "a message is reworded": lambda n, m: (run(1, err=f"no row {n}\n"), run(1, err=f"tool: no row {m}\n")),
+    "a number gets a unit": lambda n, m: (document(price=n), document(price={"amount": m, "unit": "EUR"})),
+    "the unit is wrong once": lambda n, m: (document(a=n), document(a={"is": n, "unit": "m" if m == n else "km"})),
+    "an id gets a prefix": lambda n, m: (document(id=n), document(id=f"item-{m}")),
+    "a list is joined": lambda n, m: (document(ids=[n, 1]), document(ids=f"{m},1")),
+    "members get an envelope": lambda n, m: (document(a=n, b=1), document(data={"a": m, "b": 1})),
+    "a column is scaled": lambda n, m: (f"{n}\t{NAMES[n % 9]}\t{n}\tx\n", f"{n}\t{NAMES[n % 9]}\t{m}00\tx\n"),
+    "names get capitals": lambda n, m: (f"name: {NAMES[n % 9]}\n", f"name: {NAMES[m % 9].title()}\n"),
     "case changes": lambda n, m: (f"row-{n}\n", f"ROW-{m}\n"),
 }
 
@@ -215,3 +223,28 @@ def test_a_headline_names_the_index_where_all_its_cells_have_the_same():
 def test_marks_of_any_length_under_an_error_are_one_finding():
     cases = [(f"tool {n}", run(1, err="bad\n"), run(1, err=f"bad\n{' ' * n}{'^' * n}\n")) for n in (2, 5)]
     assert asked(cases)[1] == [[0, 1]]
+
+
+def test_a_rare_change_beside_a_common_one_comes_first():
+    pairs = [(document(qty=1), document(qty=2 if n == 5 else 1, unit="m")) for n in range(20)]
+    assert findings(*pairs) == [("/qty: 1 -> 2", 1), ('/unit was added: "m"', 20)]
+
+
+def test_a_change_of_type_is_one_finding_however_few_the_values():
+    pairs = [(document(ok=n % 2 == 1), document(ok=n % 2)) for n in range(20)]
+    assert findings(*pairs) == [("/ok is now a number, with the same value", 20)]
+
+
+def test_a_wrong_value_stands_out_though_each_cell_is_rearranged_over_several_lines():
+    def pair(n):
+        names = [NAMES[(n + step * (1 + n // 9)) % 9] for step in range(2 + n % 2)]
+        listed = ",\n".join(f'  "{name}"' for name in names)
+        return f'"to": [\n{listed}\n]\n', f'"to": "{" ".join([*names[:-1], "zed"] if n == 4 else names)}"\n'
+
+    first = group(judged(map(pair, range(18))))[0]
+    assert (list(first.cells), first.is_exception) == (["c|4"], True) and '"zed" is new' in first.summary
+
+
+def test_cells_that_agree_only_because_they_have_the_same_values_make_no_pattern():
+    cases = [(f"tool bin {n}", "-3\n0\n", "-6\n-3\n") for n in range(6)] + [("tool bin", "0\n1\n", "-100\n7\n")]
+    assert not any("but here" in each.summary for each in asked(cases)[0])

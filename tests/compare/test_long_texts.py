@@ -7,6 +7,7 @@ from shadow_oracle.compare.explain import explained
 from shadow_oracle.compare.groups import group
 from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.cell import CellInfo
+from shadow_oracle.model.invocation import Invocation
 from shadow_oracle.report.terminal import cell_lines
 
 PLACES = {
@@ -72,3 +73,10 @@ def test_a_printed_line_of_json_is_told_by_member_unless_that_would_hide_a_chang
 def test_a_new_escape_beside_another_change_in_a_long_line_is_said():
     old, new = (f'{{"pad": "{"x" * 200}", "url": "{url}", "n": {n}}}\n' for url, n in (("a/b", 1), ("a\\/b", 2)))
     assert 'escaped another way: "a/b" -> "a\\/b"' in shown(Capture(0, body=old), Capture(0, body=new))
+
+
+def test_a_constant_that_one_cell_happens_to_be_given_makes_no_exception():
+    sides = [(f'{{"id": {n}}}\n', f'{{"id": {n}, "v": 2}}\n') for n in range(9)]
+    results = [judged(Capture(0, body=old), Capture(0, body=new), str(n)) for n, (old, new) in enumerate(sides)]
+    found = group(results, lambda n: Invocation(f"tool {n}", "command"))
+    assert [each.summary for each in found] == ["/v was added: 2"]
