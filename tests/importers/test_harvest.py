@@ -268,3 +268,10 @@ def test_a_call_that_gave_two_results_in_the_suite_is_not_kept_on_two_runs_that_
 
 def test_a_binary_in_the_calls_directory_may_print_the_paths_of_its_own_files(project):
     harvest(project, """tool 'echo "$0: at ${0%/*}/library.sh" >&2'""").exits(0, "1 cell, 0 left out")
+
+
+def test_a_developers_own_file_is_kept_without_its_secrets_and_a_key_in_test_data_is_pointed_out(project):
+    project.write(".env", "DB_PASSWORD=of-the-developer\n")
+    run = harvest(project, f"tool 'cat .env'; echo ghp_{'a' * 30} | tool cat")
+    run.exits(0, "export DB_PASSWORD", "A call's stdin holds what looks like a key", "2 cells")
+    assert not any(b"of-the-developer" in content for content in project.tree("oracle").values())

@@ -24,7 +24,7 @@ from shadow_oracle.importers.harvest.sought import with_sought_files
 from shadow_oracle.importers.harvest.source import Gathered, Job, LeftOut, Sighting
 from shadow_oracle.importers.harvest.suite import run_suite
 from shadow_oracle.importers.harvest.surroundings import Blobs, Entry, Surroundings
-from shadow_oracle.importers.redact import VARIABLE, names_a_secret
+from shadow_oracle.importers.redact import VARIABLE, holds_a_credential, names_a_secret
 from shadow_oracle.model import limits
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.exactjson import Json
@@ -194,7 +194,9 @@ class _Writer:
         text = decode(self._blobs.get(digest))
         is_text = not _NOT_TEXT.search(text)
         spelled = scene.layout.spelled(text) if is_text else text
-        holds_secret = VARIABLE.search(self._redactor.marked(text)) is not None
+        holds_secret = VARIABLE.search(marked := self._redactor.marked(text)) is not None
+        if is_text and holds_a_credential(marked):
+            self._job.drafter.note(f"A call's {name} holds what looks like a key. Read it before you commit the cells.")
         if is_text and (len(spelled) <= _INLINE_CHARACTERS or holds_secret or WORK in spelled or BIN in spelled):
             return self._text(spelled)
         if holds_secret:
@@ -208,6 +210,9 @@ class _Writer:
         filled = {os.path.dirname(name) for name in entries}
         files: dict[str, Json] = {}
         for name, (path, entry) in sorted(entries.items()):
+            if entry.kind == "file" and entry.content and not entry.is_fresh and "/." in f"/{name}":
+                # No test wrote it, so it may be the developer's own, such as .env.
+                self._redactor.text(decode(self._blobs.get(entry.content)), f"the file {name}")
             content = self._content(scene, entry.content, name) if entry.kind == "file" and entry.content else ""
             spec = content if isinstance(content, dict) else {"text": content}
             if entry.kind == "link":
