@@ -29,7 +29,6 @@ _NAMES_A_SECRET = re.compile(r"(?i)token|secret|passw|key|auth|bearer|cookie|ses
 # The words that times and amounts are made of.
 _MEASURE = re.compile(r"[\dTZ]{1,19}|\d{1,6}[A-Za-z]{1,3}|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)")
 _SHORTEST_WORD = 4
-_SHORTEST_TOKEN = 6
 _LONGEST_PREFIX = 12
 _TELLING = 6  # a stand-in this long is no coincidence where it turns up
 _BELOW_SIX = bytes(byte % 6 for byte in range(256))
@@ -59,7 +58,11 @@ def without_tokens(raw: Capture, stored: Capture, rules: Sequence[Rule]) -> Capt
 
 def may_hide_a_token(raw: Capture, stored: Capture, rules: Sequence[Rule]) -> bool:
     """A quick test, which is true whenever `without_tokens` would have anything to do."""
-    if any(rule.action == "read" and rule.id in stored.applied for rule in rules) or bulk.is_large(raw.body):
+    if any(rule.action == "read" and rule.id in stored.applied for rule in rules):
+        return True
+    if raw.body is stored.body:  # no rule has touched it, and it may be very large
+        raw, stored = raw._replace(body=""), stored._replace(body="")
+    elif bulk.is_large(raw.body):
         return True
     before, after = set(exactjson.texts(raw.classes())), set(exactjson.texts(stored.classes()))
     spelled = _spelled_words(tuple(rule.selector.match for rule in rules))
@@ -113,7 +116,7 @@ def _hidden_words(value: Json, public: set[str], name: str = "") -> Iterator[str
             if opaque := "".join(word for word in words if not _MEASURE.fullmatch(word)):
                 is_named = _NAMES_A_SECRET.search(f"{name} {text[max(0, run.start() - 30) : run.end()]}")
                 is_mixed = not opaque.isalpha() or re.search("[a-z][A-Z]", opaque)
-                if len(opaque) >= (_SHORTEST_TOKEN if is_named else 12 if is_mixed else 20):
+                if len(opaque) >= (6 if is_named else 12 if is_mixed else 20):
                     yield from (word for word in words if len(word) >= _SHORTEST_WORD)
 
 

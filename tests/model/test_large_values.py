@@ -10,7 +10,7 @@ from shadow_oracle.model.capture import STAND_INS, Capture
 from shadow_oracle.model.exactjson import Number
 from shadow_oracle.model.rule import Rule, Selector
 from shadow_oracle.normalize.engine import normalize
-from shadow_oracle.normalize.stand_ins import without_tokens
+from shadow_oracle.normalize.stand_ins import may_hide_a_token, without_tokens
 from shadow_oracle.store import cellfile
 from worlds import World
 
@@ -73,3 +73,9 @@ def test_each_rule_on_a_large_value_has_the_time_limit_to_itself():
 def test_many_ids_all_get_stand_ins():
     raw = Capture(body={"json": [World(n).uuid() for n in range(500)]})
     assert STAND_INS in without_tokens(raw, normalize(raw, pack("uuid")), pack("uuid")).measured
+
+
+def test_a_large_body_that_no_rule_touched_is_not_searched_for_tokens():
+    raw = Capture(200, {"last-modified": "Thu, 31 Dec 2026 03:00:00 GMT"}, {"json": [IDS[0]] * 300})
+    for rules, is_searched in ((pack("timestamps"), False), (pack("uuid"), True)):
+        assert may_hide_a_token(raw, normalize(raw, rules), rules) is is_searched
