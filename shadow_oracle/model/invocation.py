@@ -15,12 +15,14 @@ from shadow_oracle.model.placeholders import shell_word
 
 _MOST_CHARACTERS = 1000  # of one part
 _MOST_PARTS = 20
+_STEP_CHARACTERS = 200
 
 
 class Invocation(NamedTuple):
     line: str  # the command line, or the request's method and path
     kind: str = ""  # "command", "request", or empty for any other block
     parts: tuple[tuple[str, ...], ...] = ()  # a label and a text for stdin, the body, each header, file and step
+    steps: tuple[str, ...] = ()  # of a flow: what each response answers, in their order
 
     def label(self, class_: str) -> str:
         """What a class of difference is commonly called, for this kind of cell."""
@@ -70,6 +72,11 @@ def invocation(cell: Cell, program: str, sources: Sources = _NO_SOURCES) -> Invo
     block, scrub = cell.definition.get(cell.driver.name), sources.scrub
     block = _with_sent_files(block, sources) if isinstance(block, Mapping) else {"": block}
     kind, line, parts = _described(block, cell, program)
+    steps = tuple(
+        f"{label}: {scrub(text)[:_STEP_CHARACTERS]}"
+        for label, text in parts
+        if label.startswith("step ") and not text.startswith('{"restart":')
+    )
     for staged in cell.files:
         if staged.text is not None:
             parts.append((f"file {staged.path}", staged.text))
@@ -79,7 +86,8 @@ def invocation(cell: Cell, program: str, sources: Sources = _NO_SOURCES) -> Invo
             parts.append((f"file {staged.path}", "(bytes or a link)"))
     if len(parts) > _MOST_PARTS:
         parts[_MOST_PARTS:] = [("and", f"{len(parts) - _MOST_PARTS} more")]
-    return Invocation(_clipped(scrub(line)), kind, tuple((label, _clipped(scrub(text))) for label, text in parts))
+    shown = tuple((label, _clipped(scrub(text))) for label, text in parts)
+    return Invocation(_clipped(scrub(line)), kind, shown, steps)
 
 
 def _with_sent_files(block: Mapping[str, Json], sources: Sources) -> Mapping[str, Json]:

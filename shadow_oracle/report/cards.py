@@ -126,7 +126,7 @@ def _row(difference: Difference, given: Invocation, remark: str) -> str:
         f"<tr{' class=forgiven' if difference.forgiven_by else ''}><td>{escaped(wording.place(difference, given))}"
     )
     said_in_words = wording.is_only_words(difference)
-    remarks = filter(None, (remark, "" if said_in_words else difference.note))
+    remarks = filter(None, (wording.step_of(difference, given), remark, "" if said_in_words else difference.note))
     opening += "".join(f"<small>{escaped(text)}</small>" for text in remarks)
     if said_in_words:
         return f'{opening}<td colspan="2">{escaped(difference.note)}{pictures.figures(difference)}'

@@ -124,9 +124,8 @@ def _report(stored: Json) -> Report:
     def cell(fields: dict[str, Json]) -> CellResult:
         fields = _as_written_today(fields)
         if given := fields.get("input"):
-            fields["input"] = Invocation(
-                given["line"], given["kind"], tuple((label, text) for label, text in given["parts"])
-            )
+            parts = tuple((label, text) for label, text in given["parts"])
+            fields["input"] = Invocation(given["line"], given["kind"], parts, tuple(given.get("steps", ())))
         fields["differences"] = list(map(difference, fields["differences"]))
         return CellResult(**tupled({**fields, "verdict": Verdict(fields["verdict"])}))
 

@@ -24,7 +24,7 @@ def code(text: str) -> str:
 
 def _cell_items(result: CellResult, most: int) -> Iterator[str]:
     """A cell's input and its first differences, as a list."""
-    yield from (f"- {code(line)}\n" for line in wording.input_lines(result.input))
+    yield from (f"- {code(line)}\n" for line in wording.input_lines(result.input, differences=result.differences))
     shown = as_shown(result.differences)
     for difference in shown[:most]:
         forgiven = f", accepted by {code(difference.forgiven_by)}" if difference.forgiven_by else ""

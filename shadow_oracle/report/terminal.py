@@ -31,11 +31,12 @@ def cell_lines(
     yield f"{paint(result.verdict, result.verdict)} {visible(result.id + because)}"
     if result.reason:
         yield f"  {result.reason}: {visible(result.detail)}"
-    if whole or result.verdict is Verdict.FAIL or forgiven_too:
-        given = wording.input_lines(result.input, 2000, 100) if whole else wording.input_lines(result.input)
-        yield from (f"  {line}" for line in given)
     listed = [d for d in as_shown(result.differences) if whole or forgiven_too or d.forgiven_by is None]
     shown = listed if whole else _a_few_of_each_class(listed, result.classes)
+    if whole:
+        yield from (f"  {line}" for line in wording.input_lines(result.input, 2000, 100))
+    elif result.verdict is Verdict.FAIL or forgiven_too:
+        yield from (f"  {line}" for line in wording.input_lines(result.input, differences=shown))
     yield from (difference_line(difference, 2000 if whole else 100) for difference in shown)
     if len(shown) < len(listed):
         yield f"  … {plural(max(result.difference_count, len(listed)), 'difference')} in all"

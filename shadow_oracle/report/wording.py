@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from shadow_oracle.model import pointer
@@ -58,10 +58,25 @@ def place(difference: Difference, given: Invocation | None = None) -> str:
     return visible("  ".join(filter(None, (name, path, "" if number is None else f"line {number}"))))
 
 
-def input_lines(given: Invocation, width: int = 160, most_parts: int = 3) -> Iterator[str]:
-    """The command or the request, then what was sent with it."""
+def step_of(difference: Difference, given: Invocation) -> str:
+    """In a flow, the step whose response holds the difference."""
+    found = re.match(r"/(\d{1,6})(?!\w)", difference.path) if difference.class_ in ("status", "body") else None
+    if found is None or int(found[1]) >= len(given.steps):
+        return ""
+    return f"{found[0]} answers {_cut(visible(given.steps[int(found[1])]), 0, 160)}"
+
+
+def input_lines(
+    given: Invocation, width: int = 160, most_parts: int = 3, differences: Iterable[Difference] = ()
+) -> Iterator[str]:
+    """The command or the request, then what was sent with it. Of a flow, the steps that these differences are in."""
     if given.line:
         yield ("$ " if given.kind == "command" else "") + _cut(visible(given.line), 0, 2 * width)
+    if steps := list(dict.fromkeys(filter(None, (step_of(each, given) for each in differences if given.steps)))):
+        yield from steps[:most_parts]
+        if len(steps) > most_parts:
+            yield f"… and {plural(len(steps) - most_parts, 'more step')}"
+        return
     yield from (f"{visible(label)}: {_cut(visible(text), 0, width)}" for label, text in given.parts[:most_parts])
     if len(given.parts) > most_parts:
         yield f"… and {plural(len(given.parts) - most_parts, 'more part')} of the input"

@@ -166,3 +166,11 @@ def test_a_step_waits_for_its_until_and_a_golden_must_meet_it(project):
 def test_a_step_that_cannot_do_as_it_says_is_refused(project, shop, steps, message):
     project.cells({"id": "a", "http": {"steps": steps}})
     project.shadow("cells").exits(3, message)
+
+
+def test_a_report_names_the_step_that_differs_however_late_it_comes(project, shop):
+    new = server(project, "new", SHOP % ("id", "pass"))
+    project.cells({"id": "long", "http": {"steps": [{"restart": True}, *[{"path": "/me"}] * 25, *ORDER]}})
+    done = project.shadow("replay", "--golden", shop, "--candidate", new)
+    done.exits(2, "/27 answers step 29: GET /orders/{{id}}")
+    assert "step 2:" not in done.out
