@@ -16,12 +16,12 @@ _SYSTEM = r"/(?:dev|proc|sys|etc|s?bin|lib(?:64)?|usr/s?bin|usr/lib(?:64|/[^/]*-
 _SHARED_FOLDERS = r"/(?:tmp|var(?:/\w+)?|usr(?:/local)?(?:/\w+)?|opt|home(?:/[^/]+)?|root|run)?"
 _WORD = r"[\w@+./-]+"
 _QUOTED_PATH = r"""(?<=['"])/[^'"\n$]+(?=['"])"""
-_PYTHON_IMPORT = r"(?m)(?:^|[;:])[ \t]*(?:from[ \t]+(\.*\w+)[\w.]*[ \t]+import|import[ \t]+([\w., ]+))|\s-m[ \t]+(\w+)"
-_NODE_IMPORT = r"""(?:\brequire\s*\(|\bfrom|\bimport\s*\(?)\s*['"]((?:@[\w.-]+/)?\w[\w.-]*)"""
-_PERL_IMPORT = r"(?m)^\s*(?:use|require)\s+([A-Z]\w*)"
+_PYTHON_IMPORT = r"(?m)(?:^|[;:])[ \t]*(?:from[ \t]+(\.*\w++)[\w.]*[ \t]+import|import[ \t]+([\w., ]+))|\s-m[ \t]+(\w+)"
+_NODE_IMPORT = r"""(?:\brequire\s*\(|\bfrom|\bimport\s*+\(?)\s*['"]((?:@[\w.-]+/)?\w[\w.-]*)"""
+_PERL_IMPORT = r"(?m)^[ \t]*(?:use|require)\s+([A-Z]\w*)"
 _REACHES_FURTHER = (
     r"\$\{?0|BASH_SOURCE|\b(?:exec[a-z]*|source|eval|require\w*|include\w*|dofile|subprocess|importlib|runpy|system"
-    r"|__file__|__import__|__dirname|java|node|python[\d.]*|ruby|perl|php)\b|sys\.path|(?m:^\s*(?:\.\s|use\s+[A-Z]))"
+    r"|__file__|__import__|__dirname|java|node|python[\d.]*|ruby|perl|php)\b|sys\.path|(?m:^[ \t]*(?:\.\s|use\s+[A-Z]))"
     r"""|\b(?:from|import)\s*\(?['"]"""
 )
 _MOST_WORDS = 5000
@@ -43,7 +43,7 @@ def is_system_path(path: str) -> bool:
 
 
 def of_script(path: str, text: str) -> Reached:
-    text = re.sub(r"(?m)^\s*#.*", "", text)
+    text = re.sub(r"(?m)^[ \t]*#.*", "", text)
     paths = named_paths(path, text)
     home = os.path.dirname(os.path.realpath(path))
     bases = [home, *filter(os.path.isdir, paths), *_nearby(home)]

@@ -211,7 +211,7 @@ def _without_steady_end(kind: TokenType, values: tuple[str, ...]) -> tuple[str, 
     if kind.form == "clock" and re.search(_WESTERN_OFFSET, values[0]):
         return values
     ends = re.finditer(
-        r"[,_-](?=\d{3,}$)" if kind.form == "clock" else r"[-_/+=.](?=\W*\w)(?=.{1,100}$)|[-_/+.]$", values[0]
+        r"[,_-](?=\d{3,}$)" if kind.form == "clock" else r"[-_/+=.](?=.{1,100}$)(?=\W*\w)|[-_/+.]$", values[0]
     )
     for end in (values[0][found.start() :] for found in ends):
         if all(value.endswith(end) and value != end for value in values):

@@ -24,7 +24,7 @@ from shadow_oracle.normalize.engine import normalize, with_contents
 
 _ESCAPE = r"%[0-9A-Fa-f]{2}|\\[bdnrstw]|\x1b\[[\d;]*m"
 _WORD = re.compile(rf"{_ESCAPE}|([A-Za-z0-9]+)")
-_RUN = re.compile(rf"(?a)(?:{_ESCAPE}|[\w+/.~-]){{6,}}")
+_RUN = re.compile(rf"(?a)(?:{_ESCAPE}|[\w+/.~-]){{6,}}|{_ESCAPE}")  # so that no run starts inside an escape
 _NAMES_A_SECRET = re.compile(r"(?i)token|secret|passw|key|auth|bearer|cookie|sess|sid\b|csrf|credential")
 # The words that times and amounts are made of.
 _MEASURE = re.compile(r"[\dTZ]{1,19}|\d{1,6}[A-Za-z]{1,3}|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)")

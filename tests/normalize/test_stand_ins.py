@@ -51,6 +51,11 @@ def test_a_hidden_token_gets_a_stand_in_that_the_rules_treat_alike(kind):
     assert normalize(shared, [hiding]).classes() == stored.classes() != shared.classes()
 
 
+def test_the_end_of_an_escape_is_no_word():
+    raw = Capture(0, body="key (%2Barjt")
+    assert without_tokens(raw, raw, []) is None
+
+
 def test_times_and_amounts_stay_as_they_are():
     raw = Capture(0, body="token expires Thu, 31-Dec-2026 2026-12-31T00:37:29.123456789Z 1798677449123456789 12.345ms")
     hiding = rule("expires (?P<value>.*)", "mask", "<T>")

@@ -18,7 +18,7 @@ _LONG_LINE = 120  # a shorter one is shown whole, and the eye finds the change
 _RECORD = r'\s*(?:\[\s*)?\{\s*"'  # how a line of JSON begins, if its members have names to be shown by
 _STRING = r'"(?:[^"\\]|\\.)*+"'
 _TOKEN = r"<[^<>]*>|[^<]+|<"
-_ATTRIBUTE = r"""([^\s=<>"']+)=("[^"]*"|'[^']*')"""
+_ATTRIBUTE = r"""(?<![^\s=<>"'])([^\s=<>"']+)=("[^"]*"|'[^']*')"""
 _VOID_ELEMENTS = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
 _DEEPEST_SHOWN = 6
 _FEW_TOKENS = 20

@@ -111,7 +111,8 @@ class Document:
         success = next((responses[status] for status in sorted(responses) if status.startswith("2")), None)
         requirements = written.get("security", self._root.get("security")) or ()
         known = self.resolved(self.resolved(self._root.get("components")).get("securitySchemes"))
-        schemes = [self.resolved(known.get(name)) for name in next(filter(None, requirements), ())]
+        first = next(filter(None, requirements), ())
+        schemes = [self.resolved(known.get(name)) for name in ([first] if isinstance(first, str) else first)]
         servers = written.get("servers") or item.get("servers") or self._root.get("servers") or [{"url": ""}]
         body = self._body(self.resolved(written.get("requestBody")))
         return Operation(method, path, _prefix(servers[0]), parameters, body, self.resolved(success), schemes)

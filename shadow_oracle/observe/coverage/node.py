@@ -52,7 +52,7 @@ class Node(Tool):
             ran, source_map = bits.to_bytes(bits.bit_length() // 8 + 1, "little"), self._maps.get(script, {})
             try:
                 words = list(_mapped_words(source_map) if source_map.get("data") else _words(script))
-            except (ValueError, TypeError, AttributeError):
+            except (ValueError, TypeError, AttributeError, IndexError):
                 raise ShadowError(f"--coverage: the source map of {script} is malformed; build it again") from None
             for path, line, unit in words:
                 lines = counts.setdefault(path, {})

@@ -17,6 +17,7 @@ _METAVAR = r"<[^>]+>|\{[^}]+\}|\[[^\]]+\]|[^\s,\[]+(?:,[A-Z]+)*"
 _COMMANDS_HEADING = re.compile(r"(?i)^\W*(?:[\w ]* )?(?:sub-?)?commands?\b[\w ]*\W*$")
 _NO_OPERAND = re.compile(r"(?i)^(?:global )?(?:options?|flags?|args?|arguments?|(?:sub)?command)$")
 _MOST_CHOICES = 30
+_LONGEST_ABOUT, _LONGEST_LINE = 2000, 1000  # characters; what follows is not read
 _ROFF_CHARACTERS = {"aq": "'", "dq": '"', "lq": '"', "rq": '"', "cq": "'", "oq": "'", "em": "-", "en": "-", "rs": "\\"}
 
 
@@ -62,7 +63,7 @@ class Manual:
 
     def read(self, text: str, names: tuple[str, ...], path: tuple[str, ...] = ()) -> None:
         """Adds what one more text tells. `names` are what the program may call itself, and `path` its subcommands."""
-        lines = re.sub(r"\x1b\[[\d;]*m|.\x08", "", text).splitlines()
+        lines = [line[:_LONGEST_LINE] for line in re.sub(r"\x1b\[[\d;]*m|.\x08", "", text).splitlines()]
         usages = list(_usages(lines))
         for option in _listed_options(lines):
             self._add(option, is_sure=bool(option.about))
@@ -173,7 +174,7 @@ def _options_of_usage(usages: str, text: str) -> Iterator[Option]:
     for found in re.finditer(rf"\[({_NAME})(?:([ =])([^\]|\[]+))?[\]|]", usages):
         if found[3]:
             yield Option((found[1],), (found[3].strip("<> ."),), found[2] == "=", False, _listed_choices(found[3]))
-        elif re.fullmatch(r"-\w{2,}", found[1]) and not re.search(rf"(?m)^\s*{found[1]}\b", text):
+        elif re.fullmatch(r"-\w{2,}", found[1]) and not re.search(rf"(?m)^[ \t]*{found[1]}\b", text):
             yield from (Option((f"-{letter}",)) for letter in found[1][1:])
         else:
             yield Option((found[1],))
@@ -191,7 +192,8 @@ def _listed_choices(metavar: str) -> tuple[str, ...]:
 
 
 def _described_choices(about: str) -> tuple[str, ...]:
-    lists = re.findall(r"(?:[\w.+-]+(?: -\w)?(?:,\s+|\s*\|\s*|,|,? or ))+[\w.+-]*\w", about)
+    about = about[:_LONGEST_ABOUT]
+    lists = re.findall(r"(?<![\w.+-])(?:[\w.+-]+(?: -\w)?(?:,\s+|\s*\|\s*|,|,? or ))+[\w.+-]*\w", about)
     lists = [found for found in lists if len(re.findall(r"[,|]| or ", found)) > 1 or "," not in found]
     listed = [word for found in lists for word in re.findall(r"(?<![\w-])\w[\w.+-]*", found) if word != "or"]
     defaults = re.findall(r"(?i)\bdefaults?(?: is| to|:|=)?\s+([\w.+-]*\w)", about)
@@ -208,7 +210,7 @@ def _subcommands(lines: list[str], usages: list[str]) -> Iterator[str]:
             yield from found[1].split(",")
     is_listing, margin = False, None
     for line in lines:
-        if _COMMANDS_HEADING.match(line) and len(line.split()) <= 6:
+        if len(line.split()) <= 6 and _COMMANDS_HEADING.match(" ".join(line.split())):
             is_listing, margin = True, None
         elif is_listing and (entry := re.match(r"([\s│]+)([a-z][\w-]*)(?:,|:?\s{2,}|\t| - | [<\[]|$)", line)):
             margin = margin or entry[1]
