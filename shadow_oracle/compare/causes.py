@@ -348,10 +348,10 @@ class _Reader:
             several = f"{subject}: more differences than can be listed"
             key, exact = (*place, kind, difference.fingerprint), Detail("exact", difference.fingerprint, summary)
             return Cause(key, summary, (difference,), (exact,), (), (*place, kind), several)
-        summary = f"{subject} was {kind}"
-        value = difference.candidate if kind == "added" else difference.golden
-        text = dumps(value, sort=True)
-        is_shown = place[0] not in ("effects.files", "norm.rules")
+        value, deed = _only_side(difference), _deed(difference)
+        happened = f"{'is now' if kind == 'added' else 'is no longer'} {deed}" if deed else f"was {kind}"
+        summary, text = f"{subject} {happened}", dumps(value, sort=True)
+        is_shown = not deed and place[0] != "effects.files"
         with_value = f"{summary}: {brief(text)}" if is_shown else summary
         details = [Detail("exact", _exact([difference]), with_value)]
         if kind == "added":
@@ -359,9 +359,9 @@ class _Reader:
             details.append(Detail("value", text, with_value))
             details.append(Detail("echo", echo, f"{summary}: {with_gaps(echo)}" if is_shown else summary))
             details.append(Detail("outline", outline(text), ""))
-        key = (*place, kind, type_name(value) if kind == "added" else "")
-        family = (place[0], re.sub("[^/]*$", "", place[1]), kind)
-        several = f"{self.subject(place[0], family[1].rstrip('/'))}: something was {kind}, under various names"
+        key = (*place, kind, deed or (type_name(value) if kind == "added" else ""))
+        family = (place[0], re.sub("[^/]*$", "", place[1]), happened)
+        several = f"{self.subject(place[0], family[1].rstrip('/'))}: something {happened}, under various names"
         return Cause(key, summary, (difference,), tuple(details), place, family, several)
 
     def _changed(self, difference: Difference, place: tuple[str, str]) -> Cause:
@@ -492,6 +492,14 @@ def _only_side(difference: Difference) -> Json:
     return difference.candidate if difference.kind == "added" else difference.golden
 
 
+def _deed(difference: Difference) -> str:
+    """Some classes list what was done. An item that is added there may well be a file that is now deleted."""
+    if difference.class_ == "norm.rules":
+        return "applied"
+    is_an_item = difference.class_ in ("effects.files", "directories") and difference.path.count("/") == 1
+    return str(value.get("change", "")) if is_an_item and isinstance(value := _only_side(difference), dict) else ""
+
+
 def _moved_together(differences: list[Difference]) -> tuple[Difference, dict[str, Difference]] | None:
     """An object that came and the members beside it that went into it, or the reverse."""
     for holder in differences:
@@ -505,7 +513,7 @@ def _moved_together(differences: list[Difference]) -> tuple[Difference, dict[str
 
 
 def _under_another_name(removed: Difference, added: list[Difference]) -> Difference | None:
-    if removed.class_ == "norm.rules":
+    if _deed(removed) not in ("", "created"):
         return None
     return next((each for each in added if same(each.candidate, removed.golden) and not _is_clipped(each[3])), None)
 

@@ -32,6 +32,7 @@ from shadow_oracle.compare.causes import (
 from shadow_oracle.compare.edits import Echoes
 from shadow_oracle.compare.findings import EXCEPTION, FEW, Finding, Seen, by, differences_of, with_same_cells
 from shadow_oracle.compare.outliers import with_exceptions_marked, with_outliers_apart
+from shadow_oracle.compare.phrases import BRIEF
 from shadow_oracle.model.invocation import Invocations, no_invocations
 from shadow_oracle.model.observations import listing_order, weight
 from shadow_oracle.model.verdict import CellResult, Difference, Example, Group, Verdict
@@ -257,8 +258,8 @@ def _with_errors_joined(findings: list[Finding]) -> list[Finding]:
 def _with_input_named(found: Group, inputs: Invocations) -> Group:
     """For findings that would otherwise have one headline."""
     first = next(iter(found.members))
-    line = inputs(first).line or first
-    return found._replace(summary=f"{found.summary}, as for {line if len(line) <= 60 else line[:59] + '…'}")
+    line = inputs(first).line
+    return found._replace(summary=f"{found.summary}, as for {line if 0 < len(line) <= BRIEF else first}")
 
 
 def _with_unlisted_settled(findings: list[Finding]) -> list[Finding]:

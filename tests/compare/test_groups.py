@@ -248,3 +248,13 @@ def test_a_wrong_value_stands_out_though_each_cell_is_rearranged_over_several_li
 def test_cells_that_agree_only_because_they_have_the_same_values_make_no_pattern():
     cases = [(f"tool bin {n}", "-3\n0\n", "-6\n-3\n") for n in range(6)] + [("tool bin", "0\n1\n", "-100\n7\n")]
     assert not any("but here" in each.summary for each in asked(cases)[0])
+
+
+def test_a_headline_says_what_is_now_done_to_a_file():
+    def doing(**changes):
+        return Capture(0, effects={"files": {name: {"change": each, "type": "file"} for name, each in changes.items()}})
+
+    assert findings((doing(a="deleted"), doing(b="deleted")), (doing(), doing(b="created"))) == [
+        ("file a is no longer deleted; file b is now deleted", 1),
+        ("file b is now created", 1),
+    ]
