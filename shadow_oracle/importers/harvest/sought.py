@@ -6,6 +6,7 @@ that same place gets it.
 """
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 
 from shadow_oracle.importers.harvest.listener import Call
@@ -48,5 +49,7 @@ def _read_unasked(call: Call, use: Use, blobs: Blobs) -> Iterator[_Place]:
     for path in files:
         if not any(os.fsencode(os.path.basename(path)) in text for text in given):
             holders = {name: folder for name, folder in _folders(call).items() if is_below(path, folder)}
-            for name, folder in (holders or {"": call.cwd}).items():
+            if not holders and re.match(r"(\.\./)+(\.[^./]|[^/]+$)", os.path.relpath(path, call.cwd)):
+                holders = {"": call.cwd}  # in a folder above, or in a hidden folder there
+            for name, folder in holders.items():
                 yield name, os.path.relpath(path, folder)
