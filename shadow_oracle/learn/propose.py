@@ -11,6 +11,7 @@ from shadow_oracle.learn.sorting import sort_selectors
 from shadow_oracle.learn.survey import Refusal, Slot, Survey
 from shadow_oracle.learn.tightening import tightened
 from shadow_oracle.learn.tokens import PADDING
+from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.rule import Rule, Selector
 
@@ -112,15 +113,19 @@ def _earlier_rules(noise: Noise) -> list[Learned]:
     return [one for one, _ in kept]
 
 
+def _fired(learned: Iterable[Learned], captures: Iterable[Capture]) -> list[Learned]:
+    ids = {rule_id for capture in captures for rule_id in capture.applied}
+    return [one for one in learned if one.rule.id in ids]
+
+
 def _with_sorts(noise: Noise, learned: list[Learned]) -> list[Learned]:
     """Adds sorts, the innermost first, until the runs agree."""
     for _ in range(_SORT_PASSES):
         captures = noise.evidence.under(one._replace(rule=one.rule._replace(retention=None)) for one in learned)
         if (difference := disagreement(captures)) is None:
-            # One rule may have taken in all that another was made for.
-            fired = {rule_id for capture in captures for rule_id in capture.applied}
-            masks = tightened(noise, [one for one in learned if one.rule.id in fired])
-            return [*(one for one in noise.evidence.prepared if one.rule.id in fired), *masks]
+            # One rule may take in all that another was made for. That depends on their ids, which then change.
+            masks = tightened(noise, _fired(learned, captures))
+            return _fired([*noise.evidence.prepared, *masks], noise.evidence.under(masks))
         runs = by_class(captures)
         shuffles = Survey(runs, noise.evidence.reader, noise.as_text).shuffles
         deepest = max((shuffle.depth for shuffle in shuffles), default=0)

@@ -191,6 +191,10 @@ CASES = {
         lambda w: "id 00000000-0000-4000-8000-000000000001",
         lambda w: f"id {w.uuid().replace('-4', '-1')}",
     ),
+    "a serial that drops a zero byte": (
+        lambda w: f"serial={w.hex(38) if w.later else w.choice('01234567') + w.hex(39)}",
+        lambda w: f"serial={w.hex(16)}",
+    ),
     "a hex id": (lambda w: f"trace={w.hex(32)}", lambda w: f"trace={'0' * 32}"),
     "ties in a ranking": (
         lambda w: "\n".join(ranking(w)),
@@ -293,6 +297,14 @@ def test_a_change_in_or_beside_a_reading_has_one_fingerprint_and_can_be_accepted
 def test_the_value_in_a_reworded_line_is_still_judged():
     (found,) = compared(lambda w: f"wrote {w.randint(100, 140)} KB", lambda w: "today wrote 120000 KB", 1)
     assert "far more" in found.candidate
+
+
+def test_no_rule_is_left_that_another_keeps_from_firing():
+    def program(w):
+        return f"key SHA256:{w.text(BASE62 + '+/', 43)}\nCA SHA256:{w.text(BASE62 + '+/', 43)} (using it)\n"
+
+    rules = learned(program)
+    assert {one.rule.id for one in rules} == set(evidence(runs(program)).under(rules)[0].applied)
 
 
 def test_a_count_of_the_runs_themselves_is_not_masked():
