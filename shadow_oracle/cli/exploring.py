@@ -11,7 +11,7 @@ from shadow_oracle.config import locate
 from shadow_oracle.config.product import load_product
 from shadow_oracle.importers import starter
 from shadow_oracle.model.cell import Product
-from shadow_oracle.model.verdict import Report
+from shadow_oracle.model.verdict import Report, Verdict
 from shadow_oracle.report import digest, files, selecting, terminal, wording
 from shadow_oracle.report.wording import plural, visible
 from shadow_oracle.search.explore.exploring import Exploration, ExploreOptions
@@ -83,7 +83,8 @@ def _lines(report: Report, found: Exploration | None, out: str, advice: Sequence
         yield from ("", *digest.finding_lines(report), "")
     yield from wording.notices(report)
     worded = sum(each.is_wording for each in report.groups)
-    counts = plural(len(report.groups), "finding") if report.groups else "no difference"
+    counts = plural(len(report.groups), "finding") if report.groups else "no finding"
+    counts = "no difference" if report.verdict is Verdict.PASS else counts
     counts += f", {worded} of them only in wording" if worded else ""
     tried = [plural(count, "cell")] if (count := _own_cells(report, found)) else []
     if found is not None:

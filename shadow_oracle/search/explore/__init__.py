@@ -7,5 +7,6 @@ corpus, reach          the inputs that are worth building on, and the changed li
 pairs, noise, signs    an input on both sides, and what its differences point to
 shrinking, findings    from a difference to one small input for its cause
 searching              the loop that joins them
+drafting, examples, reporting     inputs as cells, and the usual report of them
 exploring, trying      the two commands
 """

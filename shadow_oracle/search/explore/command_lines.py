@@ -141,12 +141,13 @@ class CommandLines(Inventor):
 
     def _each_edge(self) -> Iterator[Invented]:
         """Each edge value by itself, so that none hides behind another."""
-        for value in (*values.EDGE_NUMBERS, *values.EDGE_WORDS, *values.JSON_CONTAINERS, *values.JSON_ODDITIES):
+        words = (*values.EDGE_WORDS, *values.LONG_WORDS)
+        for value in (*values.EDGE_NUMBERS, *words, *values.JSON_CONTAINERS, *values.JSON_ODDITIES):
             base = self._plainest(self.random.choice(self.paths))
             for at in base.places(*DATA)[:1]:
                 text = base.parts[at].values[0]
                 if texts.is_json(text):
-                    written = json.dumps(value, ensure_ascii=False) if value in values.EDGE_WORDS else value
+                    written = json.dumps(value, ensure_ascii=False) if value in words else value
                     yield Invented(base.with_value(at, 0, written + "\n"))
                 elif value[:1] not in ("[", "{"):
                     yield Invented(base.with_value(at, 0, text.removesuffix("\n") + f"\n{value}\n"))

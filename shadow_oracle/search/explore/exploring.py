@@ -20,6 +20,7 @@ from shadow_oracle.search.explore.cases import Case, Origin, Part, Role, origin_
 from shadow_oracle.search.explore.command_lines import CommandLines
 from shadow_oracle.search.explore.corpus import Corpus
 from shadow_oracle.search.explore.drafting import Draft, drafts_of
+from shadow_oracle.search.explore.examples import examples
 from shadow_oracle.search.explore.inventor import Inventor
 from shadow_oracle.search.explore.manual import Manual
 from shadow_oracle.search.explore.own_names import with_own_names_masked
@@ -32,6 +33,7 @@ from shadow_oracle.search.explore.survey import Survey, program_name, survey
 from shadow_oracle.search.explore.traits import asked, traits
 
 _LEAST_TAKEN = 0.03  # of the inputs, for "no difference" to mean something
+_SURVEY_SHARE = 0.25
 _SANITIZERS = {"__asan_init", "__tsan_init", "__msan_init"}
 
 
@@ -41,6 +43,7 @@ class ExploreOptions(NamedTuple):
     allows_network: bool = False
     progress: Progress | None = None
     warn: Callable[[str], object] | None = None  # is told what the system cannot confine, before anything runs
+    wants_examples: bool = False
 
 
 class Exploration(NamedTuple):
@@ -50,6 +53,7 @@ class Exploration(NamedTuple):
     candidate: Binary
     confinement: Confinement
     drafts: Sequence[Draft]  # one for each finding, in order
+    examples: Sequence[Draft]  # on which both agree
     warnings: tuple[str, ...]
     problem: str | None  # why finding nothing would mean nothing
     seconds: float
@@ -92,7 +96,7 @@ def explore(
         commands: list[Origin] = []
         if not services or any(not cell.service for cell in cells):
             pairs.add(blank := Origin(Case(0, ())))
-            found = survey(pairs, blank.case, (golden, candidate))
+            found = survey(pairs, blank.case, (golden, candidate), search.deadline(_SURVEY_SHARE))
             pairs.timeouts[0], search.counts["runs"], commands = timeout_for(found.seconds), found.runs, [blank]
         left_out = _add_cells(pairs, cells, found.manual, held)
         own = [origin for origin in pairs.origins if origin.cell is not None]
@@ -111,10 +115,11 @@ def explore(
         reviewed = [each.case for each in own if pairs.entries_of(each.cell)]
         others = _most_varied_first([each.case for each in own if not pairs.entries_of(each.cell)])
         search.run([*reviewed, *others], len(reviewed), inventors)
+        seconds = time.monotonic() - started
+        agreed = examples(search) if options.wants_examples else []
     drafts = drafts_of(search.findings.in_order(), pairs)
     warnings = (*notes, *held.warnings(), *left_out, *_doubts(search, program_name(golden)))
-    seconds = time.monotonic() - started
-    return Exploration(search, product, golden, candidate, held, drafts, warnings, _problem(search), seconds)
+    return Exploration(search, product, golden, candidate, held, drafts, agreed, warnings, _problem(search), seconds)
 
 
 def _services(product: Product, cells: Sequence[Cell]) -> list[str]:

@@ -34,6 +34,7 @@ MOST_WORDINGS = 10
 _WORDING_SHARE = 0.05
 _FIRST_MEASURED, _MEASURED_SHARE = 4, 0.4
 _OVERTIME = 0.25  # of the budget, for shrinking what was found by its end
+_LEAST_SECONDS = 5  # for the first new inputs, if the cells have used up the time
 _MOST_HANGS = 20  # of the golden, before a search in which it mostly hangs is given up
 _LEAST_TIMEOUT, _TIMEOUT_FACTOR = 2, 10
 
@@ -65,7 +66,7 @@ class Search:
             return self.counts["runs"] / self.budget.runs
         return (time.monotonic() - self.started) / (self.budget.seconds or 1)
 
-    def _deadline(self, share: float) -> float | None:
+    def deadline(self, share: float) -> float | None:
         return None if self.budget.seconds is None else self.started + share * self.budget.seconds
 
     @property
@@ -91,7 +92,8 @@ class Search:
             sweeps += (inventor.around(case) for case in close for inventor, _ in inventors)
             if not (batch := self._invent(size, sweeps, inventors)):
                 break
-            self._batch(batch, None if self._is_idle else self._deadline(end))
+            deadline = self.deadline(end)
+            self._batch(batch, deadline and max(deadline, time.monotonic() + _LEAST_SECONDS * self._is_idle))
             self._shrink_hits()
         self._shrink_wordings()
 
@@ -254,7 +256,7 @@ class Search:
 
     def _shrink(self, hits: Sequence[Hit]) -> list[bool]:
         """Whether each gave a new finding."""
-        deadline, news = self._deadline(1 + _OVERTIME), []
+        deadline, news = self.deadline(1 + _OVERTIME), []
         for hit, shrunk in self.pairs.each(
             hits, lambda hit: shrink(hit, self.pairs, self.findings, self._may_be_noisy, deadline)
         ):

@@ -31,7 +31,8 @@ def program_name(binary: Binary) -> str:
     return re.sub(r"\.(?:py|sh|js|rb|pl|jar)$", "", os.path.basename(binary.argv0 or words[-1]))
 
 
-def survey(pairs: Pairs, blank: Case, binaries: Sequence[Binary]) -> Survey:
+def survey(pairs: Pairs, blank: Case, binaries: Sequence[Binary], deadline: float | None) -> Survey:
+    """Past the deadline, no more subcommands are asked for their help."""
     names = tuple(
         dict.fromkeys(name for each in binaries for name in (program_name(each), os.path.basename(each.command[-1])))
     )
@@ -60,7 +61,7 @@ def survey(pairs: Pairs, blank: Case, binaries: Sequence[Binary]) -> Survey:
     for _ in range(_DEEPEST):
         paths = [(*path, name) for path in paths for name in manual.below(path).subcommands][:_MOST_SUBCOMMANDS]
         runs += len(paths)
-        for (path, _way), (answers, _seconds) in pairs.each([(path, ("--help",)) for path in paths], ask):
+        for (path, _way), (answers, _seconds) in pairs.each([(path, ("--help",)) for path in paths], ask, deadline):
             read(path, answers)
     subcommands = dict(manual.subcommands)
     read((), [vocabulary.man_page(binary, program_name(binary)) for binary in binaries])

@@ -35,19 +35,15 @@ from shadow_oracle.report.wording import plural
 from shadow_oracle.sandbox.confinement import confined
 from shadow_oracle.sandbox.site import remove_tree
 from shadow_oracle.search.explore import drafting, reporting
-from shadow_oracle.search.explore.corpus import Kept
 from shadow_oracle.search.explore.drafting import Draft
 from shadow_oracle.search.explore.exploring import Exploration, ExploreOptions, explore, why_not_explored
 from shadow_oracle.search.explore.own_names import own_name_rule
 from shadow_oracle.search.explore.signs import Rank
 from shadow_oracle.search.explore.survey import program_name
-from shadow_oracle.search.explore.traits import asked, traits
 from shadow_oracle.store.recording import is_recording
 
 _NO_CALLS = "the suite gave no cell; if it calls the program by another name, give that with --as"
 _MARK = ".tried"  # a later run may replace a data directory that ends in this, or lies beside a file of this name
-_MOST_EXAMPLES = 40
-_SECONDS_FOR_EXAMPLES = 0.6  # that one run of them all may take; learning and recording repeat it
 
 
 class Request(NamedTuple):
@@ -112,9 +108,8 @@ def try_builds(
     if wants_search:
         budget = options.budget
         tell(f"Exploring for {budget.runs:,} runs." if budget.runs else f"Exploring for {budget.seconds:g} s.")
-        found = explore(
-            product, golden, candidate, selected_cells(product, request.selection) if report else (), options
-        )
+        cells = selected_cells(product, request.selection) if report else []
+        found = explore(product, golden, candidate, cells, options._replace(wants_examples=not cells))
         report = _with_findings(found, report, request, options, command)
     else:
         _keep_golden(product, golden, request.out, options.jobs)
@@ -192,7 +187,7 @@ def _with_findings(
         return any(cell is not None and cell.id in failing for cell in cells)
 
     drafts = [draft for draft in found.drafts if not is_shown(draft)]
-    examples = [] if replayed else _examples(found)
+    examples = found.examples
     written = set(drafting.write(before, [*drafts, *examples]))
     product = load_product(before.settings.data, request.root)
     varying = [each for each in drafts if each.finding and (each.finding.noise or each.cell.rules)]
@@ -214,27 +209,3 @@ def _with_findings(
     groups: list[Group] = [*own[:crashes], *(replayed.groups if replayed else ()), *own[crashes:]]
     report = report._replace(groups=tuple(sorted(groups, key=lambda each: each.is_wording)), unused_rules=())
     return reporting.concluded(report, found)
-
-
-def _examples(found: Exploration) -> list[Draft]:
-    """Inputs on which both agree, each for something else, so that the gate also holds what has not changed."""
-    search, drafts = found.search, []
-    seen: set[str] = set()
-    noisy, seconds = set(search.noisy), 0.0
-
-    def order(kept: Kept) -> tuple[bool, float, float]:
-        """One option each, and then none."""
-        held = traits(kept.trial.case)
-        return "~no input" in held, len(asked(held)) or 1.5, -kept.weight
-
-    for trial, _ in sorted(search.corpus.kept, key=order):
-        wanted = asked(traits(trial.case)) or {trial.behaviour}
-        if trial.is_taken and not trial.signs and trial.case not in noisy and not wanted <= seen:
-            seen |= wanted
-            seconds += trial.seconds
-            drafts.append(drafting.draft_of(trial, search.pairs))
-            runs = search.budget.runs  # with which the clock decides nothing
-            is_enough = len(drafts) > runs / 20 if runs else seconds > _SECONDS_FOR_EXAMPLES * search.pairs.jobs
-            if len(drafts) == _MOST_EXAMPLES or is_enough:
-                break
-    return drafts

@@ -51,6 +51,7 @@ EDGE_WORDS = (
     ),
     *("true", "false", "null", "None", "no", "2024-02-29", "1970-01-01T00:00:00Z", "12:30", "Jan", "dec", "YQ=="),
 )
+LONG_WORDS = tuple("a" * size for size in (1030, 4100, 8200, 66000))  # just past the usual sizes of a buffer
 # No argument, and no text in a cells file, can hold these.
 RAW_BYTES = ("\0", "a\0b", "\udcff", "a\udcc3", "\ufeff")
 JSON_SCALARS = ("null", "true", "false", "0", "1", "2", "-1", '""', '"a"', '"b"', '"1"', '"a b"', '"éb"', '" a "')
