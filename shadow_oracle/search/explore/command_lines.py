@@ -45,6 +45,7 @@ class CommandLines(Inventor):
             "leave out an argument": (self._leave_out, 1.5),
             "edit the data": (self.edit_data, 7),
             "use other data": (self._other_data, 4),
+            "use an output": (self._use_output, 1),
             "use a file": (self._use_file, 1),
             "edit an argument": (self._edit_word, 3),
             "use a word": (self._use_word, 2),
@@ -114,6 +115,7 @@ class CommandLines(Inventor):
                     # An option that has not worked yet may need another one, or may clash with it.
                     base = base or (self._start(path, self._sample_name()) if turn == 1 else self._plainest(path))
                     base = self._other_data(base, may_change=turn > 2)
+                    base = self._use_output(base) if turn == 2 else base
                     value = () if kind is values.SEPARATORS and turn < 3 else usual[turn : turn + 1]
                     yield Invented(self._with_option(base, option, *value), tuple(self.made_of))
 
@@ -326,6 +328,13 @@ class CommandLines(Inventor):
             return case.with_value(self.random.choice(places), 0, text)
         is_free = "stdin" not in self.origins[case.origin].block
         return Case(case.origin, (*case.parts, Part(Role.STDIN, values=(text,)))) if is_free else case
+
+    def _use_output(self, case: Case) -> Case:
+        """What a program writes is often the only sample of what it reads, as with a decoder."""
+        printed = [each.trial.printed for each in self.corpus.kept if each.trial.printed]
+        if not printed or not (places := case.places(*DATA)):
+            return case
+        return case.with_value(places[0], 0, self.random.choice(printed))
 
     def _use_file(self, case: Case) -> Case:
         """Gives the data as a file, or gives a second one."""

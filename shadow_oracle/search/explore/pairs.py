@@ -18,7 +18,7 @@ from shadow_oracle.config import nodes
 from shadow_oracle.config.cells import CellReader
 from shadow_oracle.gate import runner
 from shadow_oracle.gate.cellrun import Runner, normalized
-from shadow_oracle.model import exactjson, remarks
+from shadow_oracle.model import exactjson, placeholders, remarks
 from shadow_oracle.model.capture import Capture, Outcome, body_text, unwrap
 from shadow_oracle.model.cell import Binary, Cell, Product
 from shadow_oracle.model.errors import ShadowError
@@ -39,6 +39,7 @@ Result = TypeVar("Result")
 
 FAMILY = "explored"
 FIRST_TIMEOUT = 20.0  # until it is known how long a run takes
+_LONGEST_REUSED = 2000
 _BLOCKED = re.compile(r"Read-only file system|Network is unreachable")
 
 
@@ -56,6 +57,7 @@ class Trial(NamedTuple):
     seconds: float = 0.0
     noise: Noise | None = None  # what was learned, if it was seen to vary
     is_blocked: bool = False  # by the confinement
+    printed: str = ""  # the golden's own stdout, if that is short and the candidate printed the same
 
 
 class Pair(NamedTuple):
@@ -65,6 +67,7 @@ class Pair(NamedTuple):
     golden: Outcome
     candidate: Outcome | None  # not run, since the golden gave nothing
     seconds: float
+    printed: Json = None  # the golden's body as it came
 
 
 class Pairs:
@@ -147,7 +150,7 @@ class Pairs:
         if new is not None and new.capture is not None:
             is_alike = old.capture is not None and exactjson.same(old.capture.classes(), new.capture.classes())
             new = new._replace(capture=golden if is_alike else normalized(self.product, cell, new.capture))
-        return Pair(cell, old._replace(capture=golden), new, seconds)
+        return Pair(cell, old._replace(capture=golden), new, seconds, old.capture and old.capture.body)
 
     def trial(self, case: Case, noise: Noise, patience: float = 1) -> tuple[Trial, Pair | None]:
         try:
@@ -179,6 +182,7 @@ class Pairs:
             said=_said(golden, self.origins[case.origin].is_request),
             seconds=pair.seconds,
             is_blocked=any(map(_BLOCKED.search, errors)),
+            printed=_as_input(pair.printed) if candidate is golden and is_taken else "",
         )
 
     def _signs(self, case: Case, pair: Pair, given: Invocation, noise: Noise) -> list[Sign]:
@@ -216,6 +220,10 @@ class Pairs:
                 kept = tuple(sign for sign in kept if any(sign.exact == other.exact for other in view.signs))
         has_varied = has_varied or len(kept) < len(trial.signs)
         return trial._replace(signs=kept, runs=trial.runs + len(pairs) - 1, noise=learned if has_varied else None)
+
+
+def _as_input(body: Json) -> str:
+    return placeholders.escape(body) if isinstance(body, str) and len(body) < _LONGEST_REUSED else ""
 
 
 def _is_taken(capture: Capture) -> bool:
