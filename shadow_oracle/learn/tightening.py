@@ -177,7 +177,7 @@ def _of_amounts(noise: Noise, context: Context, clocks: Sequence[Clock | None]) 
     is_timed = amounts[0].kind == "duration" or unit in SECONDS
     if is_plain and not is_named and unit is None:
         _refuse_own_count(noise, context, sizes)
-    never_zero = _is_never_zero(sizes, step) and not (is_timed and min(sizes) < 5 * step)
+    never_zero = _is_never_zero(sizes, step) and not (is_timed and _may_take_no_time(sizes, step))
     climbs = _climbs(sizes) and not cue("quantity").search(before)
     if is_named and min(sizes) > _WIDE_ID:
         return _of(zero=True, magnitude=True)._replace(within=1e6)
@@ -252,6 +252,12 @@ def _is_never_zero(sizes: Sequence[float], step: float) -> bool:
         return False
     ticks = max(sizes) / step + 1
     return (1 - min(sizes) / step / ticks) ** len(sizes) / ticks < _UNLIKELY
+
+
+def _may_take_no_time(sizes: Sequence[float], step: float) -> bool:
+    """Work has a least time, and most runs are near it. A wait has none, and only a fine clock never reads zero."""
+    is_a_wait = min(sizes) < sorted(sizes)[len(sizes) // 2] / 4
+    return min(sizes) < (200 if is_a_wait else 5) * step
 
 
 def _climbs(sizes: Sequence[float]) -> bool:

@@ -184,6 +184,10 @@ CASES = {
         lambda w: f"took {w.randint(3, 40)}ms\nretry delay: 0ms",
         lambda w: f"took {w.randint(3, 40)}ms\nretry delay: 2ms",
     ),
+    "a wait that may be none": (
+        lambda w: f"took {0 if w.later else w.elapsed(w.uniform(0.03, 0.15) ** 2) * 1000:.1f}ms",
+        lambda w: "took 11.5s",
+    ),
     "a process id": (lambda w: f"pid {w.pid}", lambda w: "pid 0"),
     "a UUID": (
         lambda w: f"id {w.uuid()}",
