@@ -31,7 +31,7 @@ def finding_lines(report: Report) -> Iterator[str]:
 def _example_lines(found: Group, example: CellResult) -> Iterator[str]:
     """What the summary says already is not said again."""
     yield from wording.input_lines(example.input, 100, differences=example.differences)
-    if example.reason:
+    if example.reason and example.detail not in found.summary:
         yield f"{example.reason}: {visible(example.detail)}"
     listed = [each for each in as_shown(example.differences) if not each.forgiven_by and each.kind != "more"]
     if any(each.class_ == "status" for each in listed):  # the rest follows from that, so a glimpse will do

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from shadow_oracle.gate import golden_binary
 from shadow_oracle.gate.record import Progress
+from shadow_oracle.gate.remote import why_not_at_url
 from shadow_oracle.gate.replay import refuse_one_server
 from shadow_oracle.model.cell import Binary, Cell, Product
 from shadow_oracle.model.errors import ShadowError, listing
@@ -33,6 +34,7 @@ from shadow_oracle.search.explore.survey import Survey, program_name, survey
 from shadow_oracle.search.explore.traits import asked, traits
 
 _LEAST_TAKEN = 0.03  # of the inputs, for "no difference" to mean something
+_KEEPS_STATE = "A running server keeps what earlier requests did, so a finding may need those too."
 _SURVEY_SHARE = 0.25
 _SANITIZERS = {"__asan_init", "__tsan_init", "__msan_init"}
 
@@ -79,7 +81,11 @@ def explore(
     if (golden.url or candidate.url) and not product.settings.services:
         product = product._replace(settings=product.settings._replace(services={"default": IMPLIED_SERVICE}))
     services = _services(product, cells)
+    is_live = why_not_explored(product, (golden, candidate), cells) is not None
+    if golden.url or candidate.url:
+        cells = [cell for cell in cells if not why_not_at_url(product.settings, cell)]
     notes = (*refuse_one_server(product, cells, golden, candidate), *golden.notes, *candidate.notes)
+    notes += (_KEEPS_STATE,) if is_live else ()
     reach = reach_between(product, golden, candidate)
     started = time.monotonic()
     files = [vocabulary.files_of(binary) for binary in (golden, candidate)]
@@ -89,7 +95,8 @@ def explore(
         if options.warn:
             options.warn(warning)
     with confinement.confined(held):
-        pairs, corpus = Pairs(product, golden, candidate, options.jobs), Corpus()
+        # Two servers that keep their state stay alike only if they get the same requests in the same order.
+        pairs, corpus = Pairs(product, golden, candidate, 1 if is_live else options.jobs), Corpus()
         search = Search(pairs, corpus, options.budget, started, options.progress)
         search.reach = reach
         found = Survey(Manual(), ("", ""), 0, 0)

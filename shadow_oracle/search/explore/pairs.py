@@ -16,7 +16,7 @@ from shadow_oracle.compare.differ import compare
 from shadow_oracle.compare.edits import Echoes
 from shadow_oracle.config import nodes
 from shadow_oracle.config.cells import CellReader
-from shadow_oracle.gate import runner
+from shadow_oracle.gate import remote, runner
 from shadow_oracle.gate.cellrun import Runner, normalized
 from shadow_oracle.model import exactjson, placeholders, remarks
 from shadow_oracle.model.capture import Capture, Outcome, body_text, unwrap
@@ -76,7 +76,7 @@ class Pairs:
         self.origins: list[Origin] = []
         self.timeouts: dict[int, float] = {}  # by origin
         self.noise = Noise()
-        self._runners = Runner(product, golden), Runner(product, candidate)
+        self._runners = _runner(product, golden), _runner(product, candidate)
         self._reader = CellReader(product.settings)
         self._forgiveness = Forgiveness(product, golden.version, lambda cells: self._captures(candidate, cells))
         self._entries: dict[int, tuple[list[Entry], list[Entry]]] = {}
@@ -220,6 +220,12 @@ class Pairs:
                 kept = tuple(sign for sign in kept if any(sign.exact == other.exact for other in view.signs))
         has_varied = has_varied or len(kept) < len(trial.signs)
         return trial._replace(signs=kept, runs=trial.runs + len(pairs) - 1, noise=learned if has_varied else None)
+
+
+def _runner(product: Product, side: Binary) -> Runner:
+    if side.url is not None:
+        product = product._replace(settings=remote.settings_at_url(product.settings, side.url)[1])
+    return Runner(product, side)
 
 
 def _as_input(body: Json) -> str:

@@ -1,8 +1,10 @@
 """`shadow explore` and `shadow try`, run on small shell programs."""
 
+import http.server
 import shutil
-import socket
 import subprocess
+import threading
+from contextlib import contextmanager
 
 import pytest
 
@@ -109,12 +111,34 @@ def test_the_program_cannot_write_outside_its_work_directory(project):
     assert not (project.path / "escaped").exists()
 
 
-def test_a_url_is_not_explored_unasked(project):
-    with socket.create_server(("127.0.0.1", 0)) as old, socket.create_server(("127.0.0.1", 0)) as new:
-        explore(project, *(f"http://127.0.0.1:{each.getsockname()[1]}" for each in (old, new))).exits(3, "--allow-net")
-        old.setblocking(False)
-        with pytest.raises(BlockingIOError):
-            old.accept()
+def test_servers_at_urls_are_explored_only_when_that_is_allowed(project):
+    asked = []
+
+    @contextmanager
+    def serving(health):
+        class Handler(http.server.BaseHTTPRequestHandler):
+            def do_GET(self):
+                self.send_response_only(health if self.path == "/health" else 200)
+                self.end_headers()
+
+            def log_message(self, *args):
+                pass
+
+            def setup(self):
+                asked.append(True)
+                super().setup()
+
+        with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+            threading.Thread(target=server.serve_forever, args=(0.05,)).start()
+            try:
+                yield f"http://127.0.0.1:{server.server_port}"
+            finally:
+                server.shutdown()
+
+    with serving(200) as old, serving(503) as new:
+        explore(project, old, new).exits(3, "--allow-network")
+        assert not asked
+        project.shadow("try", old, new, "--allow-network", "--runs", 30).exits(2, "GET /health")
 
 
 SERVER = """
