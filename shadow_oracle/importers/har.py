@@ -14,7 +14,7 @@ from shadow_oracle.importers.request import Request, multipart, split_url
 from shadow_oracle.model.capture import header_map
 from shadow_oracle.model.errors import ShadowError, listing, suggest
 from shadow_oracle.model.exactjson import Json
-from shadow_oracle.model.text import Spool, decode
+from shadow_oracle.model.text import Spool, decode, encode
 from shadow_oracle.wire.content import body_form
 from shadow_oracle.wire.http import list_items
 from shadow_oracle.wire.websocket import BINARY, TEXT, Frame
@@ -41,10 +41,12 @@ def read_har(path: str, host: str | None) -> tuple[list[Request], list[str]]:
     numbered.sort(key=lambda pair: times[pair[0]])
     requests: list[Request] = []
     hollow: list[Request] = []
+    altered: list[Request] = []
     for number, entry in numbered:
         try:
             request = _answered(_request(entry["request"]), entry)
             hollow += [request] if request and _lacks_content(entry["request"], request) else []
+            altered += [request] if request and hollow[-1:] != [request] and _has_another_length(request) else []
         except (LookupError, TypeError, ValueError, AttributeError):
             raise ShadowError(
                 f"{name}: log.entries[{number}] is not a request with a method, a url and headers, "
@@ -65,6 +67,11 @@ def read_har(path: str, host: str | None) -> tuple[list[Request], list[str]]:
         notes.append(f"Passed over {skipped} that {'is' if skipped == 1 else 'are'} not plain HTTP.")
     if lacking := [f"{one.method} {one.path.partition('?')[0]}" for one in hollow if one.origin in chosen]:
         notes.append(f"The file leaves out a body or an upload of {listing(sorted(set(lacking)))}; add it to the cell.")
+    if differing := {f"{one.method} {one.path.partition('?')[0]}" for one in altered if one.origin in chosen}:
+        notes.append(
+            f"The file's body of {listing(sorted(differing))} is not as long as its Content-Length, so it is not the "
+            "one that was sent. The cell sends the file's; check it."
+        )
     if left_out := sorted(_headers_left_out(entries)):
         notes.append(f"Left out the headers that belong to the recorded connection: {listing(left_out, 20)}.")
     return [request for request in requests if request.origin in chosen], notes
@@ -113,6 +120,19 @@ def _lacks_content(written: Json, request: Request) -> bool:
     return any(one.get("fileName") and one.get("value") in (None, "", "(binary)") for one in posted["params"])
 
 
+def _has_another_length(request: Request) -> bool:
+    stated = request.header("content-length")
+    return bool(stated) and stated != str(len(encode(request.body or "")))
+
+
+def _as_sent(text: str, headers: list[tuple[str, str]]) -> str:
+    """mitmproxy writes a body that is not UTF-8 as one character for each byte, and only its length tells."""
+    if ("content-length", str(len(text))) in [(name.lower(), value) for name, value in headers]:
+        with suppress(UnicodeEncodeError):
+            return decode(text.encode("latin-1"))
+    return text
+
+
 def _request(written: Json) -> Request | None:
     pairs = [(header["name"].strip(), str(header["value"])) for header in written.get("headers") or ()]
     names = {name.lower() for name, _ in pairs}
@@ -131,6 +151,8 @@ def _request(written: Json) -> Request | None:
     body, kind, fields = posted.get("text"), posted.get("mimeType"), posted.get("params")
     if body and posted.get("encoding") == "base64":
         body = decode(base64.b64decode(body))
+    elif isinstance(body, str) and body:
+        body = _as_sent(body, headers)
     elif fields and not body and (kind or "").startswith("multipart/"):
         parts = [(one["name"], one.get("fileName"), one.get("contentType"), one.get("value") or "") for one in fields]
         kind, body = multipart(parts)
