@@ -58,7 +58,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "compare": ("Compare two corpus directories at a tolerance.", "shadow compare expected actual --abs 1e-9"),
         "mock": ("Run the mock upstream.", "shadow mock"),
         "apply-mutation": ("Apply a mutation to a config file.", "shadow apply-mutation config.yaml mutation.yaml"),
-        "completion": ("Print a shell's completion script.", 'eval "$(shadow completion bash)"'),
+        "completion": ("Print a completion script, for your shell to source.", "shadow completion bash"),
     },
 }
 # `shadow --help` shows only these, in at most 35 lines. `shadow help --all` shows the rest.

@@ -32,6 +32,7 @@ class RuleIndex:
         self.rules = rules
         self._by_cell: dict[str, set[int]] = {}
         self._others: list[int] = []
+        self._latest: tuple[str | None, list[Rule]] = None, []
         for at, rule in enumerate(rules):
             if (ids := None if rule.cells is None else listed_ids(rule.cells)) is None:
                 self._others.append(at)
@@ -39,9 +40,12 @@ class RuleIndex:
                 self._by_cell.setdefault(cell_id, set()).add(at)
 
     def of(self, cell_id: str) -> list[Rule]:
-        """In their order."""
-        matching = [at for at in self._others if self.rules[at].applies_to(cell_id)]
-        return [self.rules[at] for at in sorted([*matching, *self._by_cell.get(cell_id, ())])]
+        """In their order. Each stage of a cell's run asks in turn, so the latest answer is kept."""
+        if (latest := self._latest)[0] != cell_id:
+            matching = [at for at in self._others if self.rules[at].applies_to(cell_id)]
+            in_scope = [self.rules[at] for at in sorted([*matching, *self._by_cell.get(cell_id, ())])]
+            latest = self._latest = cell_id, in_scope
+        return list(latest[1])
 
 
 _indexes: list[RuleIndex] = []

@@ -111,7 +111,8 @@ class Action:
 
     def whole(self, value: Json) -> Json:
         text = value if isinstance(value, str) else dumps(value, sort=True)
-        if self.shared.placeholder.fullmatch(text) and (self.rule.action != "mask" or self.retainer):
+        is_placeholder = text.startswith("<") and self.shared.placeholder.fullmatch(text)
+        if is_placeholder and (self.rule.action != "mask" or self.retainer):
             return value
         if (replacement := self.replacement(text)) is None:
             return value

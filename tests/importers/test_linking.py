@@ -156,6 +156,15 @@ def test_a_har_file_in_the_manner_of_firefox_and_mitmproxy(tmp_path):
     assert cell["expect"] == {"status": [201, 200]}
 
 
+@pytest.mark.parametrize(("length", "sent"), [("2", b"\xe9a"), ("3", "éa".encode()), ("9", None)])
+def test_a_body_in_a_har_file_is_held_to_its_length(tmp_path, length, sent):
+    posted = entry("POST", "http://app/up", sent={"Content-Length": length}, request={"postData": {"text": "éa"}})
+    (tmp_path / "a.har").write_text(json.dumps({"log": {"entries": [posted]}}))
+    (request,), notes = read_har(str(tmp_path / "a.har"), None)
+    assert request.body.encode(errors="surrogateescape") == (sent or "éa".encode())
+    assert any("POST /up is not as long" in note for note in notes) == (sent is None)
+
+
 def test_a_short_code_is_linked_soon_after_the_write_that_gave_it():
     made = seen("POST /shorten", {"short": "nofvqp", "pin": 102602, "status": "fresh"})
     uses = [seen("GET /s/nofvqp"), seen("POST /verify", body={"answer": 102602}), seen("GET /links?only=fresh")]
