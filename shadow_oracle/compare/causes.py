@@ -196,6 +196,8 @@ class _Reader:
         )
         worded = [text.strip() for text in said if re.search(r"[^\W\d]{2}", text)]
         message = next((text for text in worded if " " in text), worded[0] if worded else "")
+        if message.startswith("Traceback (most recent call last)"):  # Python names the error at the end
+            message = next((text for text in worded[::-1] if re.match(r"[\w.]*(Error|Exception)\b", text)), message)
         head = f"{self.given.label('status')} {brief_status(status.golden)} -> {brief_status(status.candidate)}"
         key = ("turn", dumps(status.golden), dumps(status.candidate), self.echoes.message(message))
         differences = (status, *(each for each in following if each is not status))

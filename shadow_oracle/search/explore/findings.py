@@ -33,6 +33,7 @@ class Finding:
     keys: set[tuple[Key, Traits]] = field(default_factory=set)  # each with what the message or the input must hold
     shapes: set[Key] = field(default_factory=set)
     triggers: list[Traits] = field(default_factory=list)
+    beneath: set[Traits] = field(default_factory=set)  # triggers of the findings that showed when it was cut further
     cells: set[int] = field(default_factory=set)  # the origins that show it as they are
     inputs: int = 0  # that showed it
     repeats: int = 0
@@ -73,7 +74,7 @@ class Finding:
             return is_alike and mine == theirs and not other.sign.names_itself
         if other.sign.rank < self.sign.rank or Rank.WORDING in (self.sign.rank, other.sign.rank):
             return False
-        if mine and mine <= theirs and self.is_precise:
+        if mine and mine <= theirs and (self.is_precise or mine in other.beneath):
             return True
         if other.sign.names_itself:
             return is_alike and bool(asked(mine)) and asked(mine) == asked(theirs)

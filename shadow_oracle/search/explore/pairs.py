@@ -260,7 +260,8 @@ def _behaviour(capture: Capture, case: Case, given: Invocation | None) -> str:
 def _said(capture: Capture, is_answer: bool) -> tuple[str, ...]:
     if not is_answer:
         stderr = capture.effects.get("stderr")
-        return tuple(quoted_words(stderr[:2000])) if isinstance(stderr, str) else ()
+        words = quoted_words(stderr[:2000]) if isinstance(stderr, str) else ()
+        return tuple(word for word in words if not re.search(r"<[A-Z]", word))  # a mask is no word of the program's
     text = body_text(capture.body)[:5000]
     links = re.findall(r"""(?<=["' ])/[\w/.?=&%-]*""", f"{text} {capture.headers.get('location', '')}")
     is_json = unwrap(capture.body)[0] == "json"

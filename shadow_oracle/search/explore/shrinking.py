@@ -16,7 +16,7 @@ from shadow_oracle.search.explore.noise import Noise
 from shadow_oracle.search.explore.pairs import Pair, Pairs, Trial
 from shadow_oracle.search.explore.safety import is_safe
 from shadow_oracle.search.explore.signs import Rank, Sign
-from shadow_oracle.search.explore.traits import traits
+from shadow_oracle.search.explore.traits import Traits, traits
 
 _MOST_RUNS, _MOST_RUNS_FOR_WORDING, _MOST_HANGS = 80, 12, 6
 # Noise with two values gets through n more runs once in 4 ** n. Few programs have any, and those soon show it.
@@ -45,6 +45,7 @@ def shrink(hit: Hit, pairs: Pairs, known: Findings, is_noisy: Callable[[Case], b
     is_hang = sign.shape == ("broken", "hang")
     most = _MOST_RUNS_FOR_WORDING if sign.rank is Rank.WORDING else _MOST_RUNS
     failed: set[str] = set()
+    beneath: set[Traits] = set()
     tried = {smallest.case}
     steps, kept = simpler(smallest.case), 0
     while runs < most and (not is_hang or kept < _MOST_HANGS) and (step := next(steps, None)):
@@ -60,6 +61,9 @@ def shrink(hit: Hit, pairs: Pairs, known: Findings, is_noisy: Callable[[Case], b
             smallest, pair, sign, steps, kept = trial, ran, same, simpler(case), kept + 1
         else:
             failed.add(name)
+            in_class = (each for each in trial.signs if each.shape[0] == sign.shape[0] and not sign.names_itself)
+            explaining = (known.explaining(each, traits(case)) for each in in_class)
+            beneath.update(each.trigger for each in explaining if each)
     if pair is None or is_hang:
         smallest, pair = pairs.trial(smallest.case, noise, PATIENCE)
         runs += 1
@@ -77,7 +81,7 @@ def shrink(hit: Hit, pairs: Pairs, known: Findings, is_noisy: Callable[[Case], b
     # A trait that shrinking brought in, such as having no input, is not what set it off.
     trigger = traits(steady.case) & traits(hit.trial.case)
     noise = noise.joined(steady.noise or Noise())
-    finding = Finding(steady, confirmed._replace(is_forgiven=hit.sign.is_forgiven), trigger, noise)
+    finding = Finding(steady, confirmed._replace(is_forgiven=hit.sign.is_forgiven), trigger, noise, beneath=beneath)
     finding.learn([hit.sign, confirmed], trigger)
     # What else is new in so small an input comes with it, as an error's second line does.
     others = known.unexplained(steady.signs, traits(steady.case)) if not hit.sign.is_forgiven else ()

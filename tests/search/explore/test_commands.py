@@ -171,3 +171,9 @@ def test_between_revisions_it_aims_at_changed_lines_and_names_those_that_never_r
     sides = ("--golden", "git:HEAD", "--candidate", "git:.")
     run = project.shadow("explore", *sides, "--runs", 50, env={"XDG_CACHE_HOME": project.path.parent / "cache"})
     run.exits(2, "BIN sesame", "tool.py: 5.")
+
+
+def test_a_traceback_is_a_crash_and_is_named_by_its_error(project):
+    trace = "printf 'Traceback (most recent call last):\\n  File \"a.py\", line 3\\nKeyError: 7\\n' >&2; exit 1"
+    run = explore(project, shout(project, "old"), shout(project, "new", upper=trace), runs=40)
+    run.exits(2, "crashes or hangs: exit code 0 -> 1, with the error: KeyError: 7")
