@@ -41,7 +41,8 @@ def test_each_commands_example_parses(name):
 
     parser = build_parser(name)
     assert BY_NAME[name][1] in parser.format_help()
-    assert parser.parse_args(shlex.split(BY_NAME[name][1])[2:]).handler
+    command = BY_NAME[name][1].removeprefix('eval "$(').removesuffix(')"')
+    assert parser.parse_args(shlex.split(command)[2:]).handler
 
 
 def test_the_data_directory_is_named_before_or_after_the_command_or_in_the_environment(project):

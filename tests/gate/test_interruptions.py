@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -51,7 +52,9 @@ def stored(project):
 def content(project, folder):
     """Without what changes from run to run, and without hidden partial files, which nothing reads."""
     tree = project.tree(folder)
-    return {name: None if name.startswith(("raw", "meta")) else data for name, data in tree.items() if name[0] != "."}
+    steady = {name: data for name, data in tree.items() if not name.startswith((".", "updates"))}
+    updates = sum(name.startswith("updates") for name in tree)
+    return {name: None if name.startswith(("raw", "meta")) else data for name, data in steady.items()}, updates
 
 
 @pytest.mark.parametrize("how", ["kill", "full"])
@@ -71,6 +74,7 @@ def test_a_fault_at_any_step_leaves_the_old_or_the_new(stored, tmp_path, command
             break
         assert done.code == -9 if how == "kill" else done.code in (0, 3), done.err
         assert "Traceback" not in done.err and (done.code != 3 or seen[-1] == before)
+        shutil.rmtree(stored.path / folder / "updates", ignore_errors=True)
         for name, data in original.items():
             stored.write(f"{folder}/{name}", data)
     assert (done.code, step > 1, seen[-1] != before) == (0, True, True), done.err

@@ -25,7 +25,8 @@ def test_the_report_has_the_contracts_shape(project):
     project.gate(ECHO, CHANGES_A).exits(2, "FAIL cli|a", "2 cells: 1 pass, 1 fail", "shadow show 'cli|a'")
     report = project.report()
     assert (report["format"], report["verdict"], report["selection"]) == (1, "FAIL", None)
-    assert report["totals"] == {"registered": 2, "pass": 1, "accepted": 0, "fail": 1, "gap": 0, "incomplete": 0}
+    totals = {"registered": 2, "pass": 1, "accepted": 0, "fail": 1, "gap": 0, "incomplete": 0, "refused": 0}
+    assert report["totals"] == totals
     assert report["cells"][0]["differences"][0].items() >= {"class": "body", "path": "", "golden": "a\n"}.items()
     assert report["groups"][0]["cells"] == ["cli|a"]
     assert project.tree(".shadow/last")["results.tsv"] == b"cli|a\tFAIL\t\tbody\ncli|b\tPASS\t\t\n"

@@ -5,6 +5,7 @@ import pytest
 
 from shadow_oracle.model.errors import Broken
 from shadow_oracle.model.exactjson import Number
+from shadow_oracle.model.settings import ProbeSpec
 from shadow_oracle.observe import views
 from shadow_oracle.observe.counters import Counters
 from shadow_oracle.wire.prometheus import parse
@@ -79,10 +80,10 @@ def test_a_declared_name_in_quotes_is_read_whole():
     assert parse(text).names() == {"queue depth", r"a\"b", "plain"}
 
 
-def flaw(text, **spec):
+def flaw(text, view="prometheus", **spec):
     """What a probe that reads this has against it."""
     service = SimpleNamespace(output=SimpleNamespace(paths=[]))
-    probe = Counters("p", {"as": "prometheus", **spec}, service)
+    probe = Counters("p", ProbeSpec(view, **spec), service)
     probe._source = lambda: text
     probe.read()
     try:
@@ -100,4 +101,4 @@ def test_a_familys_name_does_not_pass_for_series_that_it_does_not_match():
 
 
 def test_a_counter_is_matched_by_its_pointer():
-    assert flaw({"json": {"by": {"/a": 1}}}, only="^/by/~1a$", **{"as": "counters"}) == ""
+    assert flaw({"json": {"by": {"/a": 1}}}, only="^/by/~1a$", view="counters") == ""
