@@ -32,7 +32,7 @@ _ABOUT_TODAY = 2 * 86400
 _IN_HOURS, _MINUTES = 19 * 3600, 300  # below the first, a distance is known to the minute
 _TIME_SHARE = 0.15  # of the distance itself: "in a month" is 28 to 31 days
 # A busy machine may hold up one step of a cell for this many seconds, while the cell as a whole takes no longer.
-_HICCUP = 0.25
+HICCUP = 0.25
 
 Place = tuple[str, str, str]  # a path, the bare line, and the placeholder's label
 _parsed = lru_cache(4096)(Reading.parse)
@@ -95,7 +95,7 @@ def _amounts_are_near(golden: Reading, candidate: Reading) -> bool:
     least = max(abs(_amount(small)) or small.step or 0, golden.floor or 0)
     allowed = least * (golden.within or 1)
     if large.took is not None:
-        allowed += min(large.took, max(0, large.took - (small.took or 0)) + _HICCUP) * 1.1
+        allowed += min(large.took, max(0, large.took - (small.took or 0)) + HICCUP) * 1.1
     elif small.took is not None:
         return True  # it comes from a capture with no clock, which may have been as slow as it says
     if small.pace and large.pace:

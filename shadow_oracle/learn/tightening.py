@@ -17,6 +17,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from shadow_oracle.compare.readings import HICCUP
 from shadow_oracle.learn.anchors import Context
 from shadow_oracle.learn.evidence import Learned, Noise, disagreement, renamed, type_name
 from shadow_oracle.learn.survey import Refusal
@@ -35,6 +36,7 @@ _LIVE_SLACK = 120  # seconds by which the clock of a server elsewhere may be off
 _ONE_SECOND = 1.2  # with some room for when in its run a program reads the clock
 _WIDE_ID = 1e9  # from here up, an id is drawn or made from the time, and keeps most of its digits
 _BOUNDED, _ENOUGH_RUNS = 4, 16  # a spread that is no accident in that many runs
+_ANY_RATE = 10_000.0
 _UNLIKELY = 0.003  # the chance of a zero that no run showed
 _UNIT_WORDS = {"ns": "ns|nanos?", "us": "us|[µμ]s|usecs?|micros?", "ms": "ms|msecs?|millis?", "s": "s|secs?|seconds?"}
 
@@ -195,13 +197,25 @@ def _of_amounts(noise: Noise, context: Context, clocks: Sequence[Clock | None]) 
         if is_one_sided and not context.text_after.startswith("%"):
             return _of(zero=never_zero, magnitude=True)._replace(within=20.0, unit=unit)
     if unit == RATE:
-        within, floor = (30.0 if spread < 1.5 else 10_000.0), None
+        within, floor = (_rate_factor(noise, seconds) if spread < 1.5 else _ANY_RATE), None
     elif climbs or (tail > 5 and not is_timed):
         within = 100.0
     else:
         within = 10.0 if floor is None and spread > 1.5 else DEFAULT_FACTOR
     kept = _of(zero=never_zero, magnitude=True)
     return kept._replace(within=within if within != DEFAULT_FACTOR else None, floor=floor, unit=unit)
+
+
+def _rate_factor(noise: Noise, seconds: Sequence[float]) -> float:
+    """A rate may be that of the briefest step that the cell times, which a busy machine can hold up many times over."""
+    briefest = math.inf
+    for context in noise.contexts:
+        amounts = [amount for value in context.slot.values if (amount := amount_of(value))]
+        if context.slot.kind.name in ("duration", "number") and len(amounts) == len(seconds):
+            scale = 1 if amounts[0].kind == "duration" else SECONDS.get(_unit(context, amounts, seconds) or "")
+            if scale:
+                briefest = min(briefest, *(max(abs(amount.value), amount.step) * scale for amount in amounts))
+    return 30.0 if briefest * 30 > HICCUP else min(_ANY_RATE, _rounded_up(HICCUP / briefest))
 
 
 def _floor(context: Context, amounts: Sequence[Amount], step: float) -> float | None:

@@ -185,8 +185,12 @@ CASES = {
         lambda w: f"took {w.randint(3, 40)}ms\nretry delay: 2ms",
     ),
     "a wait that may be none": (
-        lambda w: f"took {0 if w.later else w.elapsed(w.uniform(0.03, 0.15) ** 2) * 1000:.1f}ms",
+        lambda w: f"took {0 if w.later else w.elapsed(w.choice([0.001, 0.009, 0.012, 0.02])) * 1000:.1f}ms",
         lambda w: "took 11.5s",
+    ),
+    "the rate of a brief step that was held up": (
+        lambda w: as_json(time=(took := 0.003 if w.later else w.randint(40, 50) / 1e6), speed=round(1200 / took)),
+        lambda w: as_json(time=0.000045, speed=27),
     ),
     "a process id": (lambda w: f"pid {w.pid}", lambda w: "pid 0"),
     "a UUID": (
