@@ -70,6 +70,8 @@ class Finding:
         is_alike = other.sign.shape in self.shapes
         if self.explains(other.sign, theirs):
             return True
+        if self.sign.wavers and other.sign.wavers and mine <= theirs:
+            return True
         if self.sign.is_forgiven:
             return is_alike and mine == theirs and not other.sign.names_itself
         if other.sign.rank < self.sign.rank or Rank.WORDING in (self.sign.rank, other.sign.rank):

@@ -221,6 +221,19 @@ class Pairs:
         has_varied = has_varied or len(kept) < len(trial.signs)
         return trial._replace(signs=kept, runs=trial.runs + len(pairs) - 1, noise=learned if has_varied else None)
 
+    def wavering(self, trial: Trial, pair: Pair, times: int) -> Trial:
+        """Keeps the signs if the golden gives one result that many more times, and the candidate mostly another."""
+        first, agreed = pair.golden.capture, 0
+        for count in range(1, times + 1):
+            again = self.run(pair.cell, candidate_first=count % 2 == 1)
+            golden, candidate = again.golden.capture, again.candidate and again.candidate.capture
+            is_steady = first is not None and golden is not None and exactjson.same(first.classes(), golden.classes())
+            agreed += not golden or not candidate or exactjson.same(golden.classes(), candidate.classes())
+            if not is_steady or 2 * agreed > times:
+                return trial._replace(signs=(), runs=trial.runs + count)
+        marked = tuple(sign._replace(wavers=True) for sign in trial.signs if sign.rank is not signs.Rank.WORDING)
+        return trial._replace(signs=marked, runs=trial.runs + times)
+
 
 def _runner(product: Product, side: Binary) -> Runner:
     if side.url is not None:

@@ -14,6 +14,7 @@ from shadow_oracle.gate.judging import JudgeOptions, judge_recordings
 from shadow_oracle.gate.record import RecordOptions, record
 from shadow_oracle.model import patterns
 from shadow_oracle.model.cell import Binary, Cell, Product
+from shadow_oracle.model.errors import listing
 from shadow_oracle.model.invocation import Invocations
 from shadow_oracle.model.register import Register
 from shadow_oracle.model.verdict import CellResult, Group, Report, Side, Totals, Verdict
@@ -21,7 +22,7 @@ from shadow_oracle.sandbox.confinement import confined
 from shadow_oracle.sandbox.site import remove_tree
 from shadow_oracle.search.explore.drafting import Draft
 from shadow_oracle.search.explore.exploring import Exploration
-from shadow_oracle.search.explore.signs import Rank, signs_of
+from shadow_oracle.search.explore.signs import Rank, Sign, signs_of
 from shadow_oracle.search.explore.traits import traits
 from shadow_oracle.store.opening import open_recording
 from shadow_oracle.store.recording import Recording
@@ -52,11 +53,18 @@ def concluded(report: Report, found: Exploration) -> Report:
     """With what the search adds. One that compared too little has not passed."""
     warnings = tuple(dict.fromkeys((*report.warnings, *found.warnings)))
     report = report._replace(warnings=warnings, evidence={**report.evidence, **found.evidence})
-    if found.problem is None:
+    if (problem := found.problem or _unrepeated(report, found)) is None:
         return report
     if report.verdict is Verdict.FAIL:
-        return report._replace(warnings=(*report.warnings, f"{found.problem[0].upper()}{found.problem[1:]}."))
-    return report._replace(verdict=Verdict.INCOMPLETE, problems=(*report.problems, found.problem))
+        return report._replace(warnings=(*report.warnings, f"{problem[0].upper()}{problem[1:]}."))
+    return report._replace(verdict=Verdict.INCOMPLETE, problems=(*report.problems, problem))
+
+
+def _unrepeated(report: Report, found: Exploration) -> str | None:
+    passed = {result.id for result in report.cells if result.verdict is Verdict.PASS}
+    if ids := list(dict.fromkeys(draft.cell.id for draft in found.drafts if draft.cell.id in passed)):
+        return f"{listing(ids, 4)} differed in the search, but not in the run that was recorded"
+    return None
 
 
 def record_confined(
@@ -99,7 +107,7 @@ def groups_of(
         own = tuple(each for each in own if each.kind != "more") or own
         if own and draft.finding is not None:
             first = group([result._replace(differences=own)], inputs)[0]
-            groups.append(_as_finding(first, marks, draft.finding.sign.rank))
+            groups.append(_as_finding(first, marks, draft.finding.sign))
     return tuple(groups)
 
 
@@ -121,10 +129,11 @@ def _owners(
     return owners
 
 
-def _as_finding(found: Group, members: Mapping[str, Sequence[str]], rank: Rank) -> Group:
+def _as_finding(found: Group, members: Mapping[str, Sequence[str]], sign: Sign) -> Group:
+    how = "now varies from run to run" if sign.wavers else "crashes or hangs" if sign.rank is Rank.CRASH else ""
     return found._replace(
-        summary=f"the candidate crashes or hangs: {found.summary}" if rank is Rank.CRASH else found.summary,
+        summary=f"the candidate {how}: {found.summary}" if how else found.summary,
         members={cell_id: tuple(dict.fromkeys(marks)) for cell_id, marks in members.items()},
         is_exception=False,
-        is_wording=rank is Rank.WORDING,
+        is_wording=sign.rank is Rank.WORDING,
     )

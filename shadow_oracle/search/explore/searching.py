@@ -30,6 +30,7 @@ from shadow_oracle.search.explore.traits import ABOUT_ITSELF, asked, traits
 _SMALLEST_BATCH, _LARGEST_BATCH = 24, 256
 _SHRUNK_AT_ONCE = 8
 _REQUESTS_A_BOOT = 12
+_RERUNS_OF_THE_WAVERING = 4  # a first test; shrinking has the strict one
 MOST_WORDINGS = 10
 _WORDING_SHARE = 0.05
 _FIRST_MEASURED, _MEASURED_SHARE = 4, 0.4
@@ -176,7 +177,9 @@ class Search:
                 continue
             trial, pair = pairs.trial(new.case, pairs.noise)
             if pair is not None and self._is_news(trial) and trial.signs[0].shape[0] != "broken":
-                trial = pairs.steady(trial, pair, 1, pairs.noise)
+                seen, trial = trial.signs, pairs.steady(trial, pair, 1, pairs.noise)
+                if not trial.signs:
+                    trial = pairs.wavering(trial._replace(signs=seen), pair, _RERUNS_OF_THE_WAVERING)
             trials.append(trial._replace(runs=trial.runs + (first is not None)))
         return trials
 

@@ -16,11 +16,12 @@ from shadow_oracle.search.explore.noise import Noise
 from shadow_oracle.search.explore.pairs import Pair, Pairs, Trial
 from shadow_oracle.search.explore.safety import is_safe
 from shadow_oracle.search.explore.signs import Rank, Sign
-from shadow_oracle.search.explore.traits import Traits, traits
+from shadow_oracle.search.explore.traits import Traits, asked, traits
 
 _MOST_RUNS, _MOST_RUNS_FOR_WORDING, _MOST_HANGS = 80, 12, 6
 # Noise with two values gets through n more runs once in 4 ** n. Few programs have any, and those soon show it.
 _RERUNS, _RERUNS_OF_THE_NOISY = 3, 12
+_RERUNS_OF_THE_WAVERING = 28  # two equally noisy sides pass this less than once in 500,000 times
 PATIENCE = 3  # times the usual timeout, before a hang is believed
 
 Steps = Iterator[tuple[str, Case]]
@@ -38,6 +39,8 @@ class Shrunk(NamedTuple):
 
 
 def shrink(hit: Hit, pairs: Pairs, known: Findings, is_noisy: Callable[[Case], bool], deadline: float | None) -> Shrunk:
+    if hit.sign.wavers:
+        return _shrink_wavering(hit, pairs)
     noise = pairs.noise.joined(hit.trial.noise or Noise())
     smallest, sign, runs = hit.trial, hit.sign, 0
     pair: Pair | None = None
@@ -87,6 +90,27 @@ def shrink(hit: Hit, pairs: Pairs, known: Findings, is_noisy: Callable[[Case], b
     others = known.unexplained(steady.signs, traits(steady.case)) if not hit.sign.is_forgiven else ()
     finding.learn((each for each in others if each.shape[0] == sign.shape[0] and each.rank == sign.rank), trigger)
     return Shrunk(finding, runs, steady.noise)
+
+
+def _shrink_wavering(hit: Hit, pairs: Pairs) -> Shrunk:
+    """Only options are cut. With less data the candidate would agree by chance too often to be caught again."""
+    smallest, runs = hit.trial, 0
+
+    def tested(case: Case, times: int) -> Trial:
+        trial, pair = pairs.trial(case, pairs.noise)
+        return pairs.wavering(trial, pair, times) if pair and trial.signs else trial
+
+    for at in reversed(smallest.case.places(Role.OPTION)):
+        runs += (trial := tested(_without(smallest.case, at), _RERUNS)).runs
+        smallest = trial if trial.signs else smallest
+    pair = pairs.run(pairs.cell(smallest.case))
+    confirmed = pairs.wavering(smallest._replace(runs=1), pair, _RERUNS_OF_THE_WAVERING)
+    if not confirmed.signs:
+        return Shrunk(None, runs + confirmed.runs, Noise())
+    trigger = asked(traits(confirmed.case))
+    finding = Finding(confirmed, confirmed.signs[0], trigger, Noise())
+    finding.learn([hit.sign, *confirmed.signs], trigger)
+    return Shrunk(finding, runs + confirmed.runs, None)
 
 
 def _same_sign(sign: Sign, trial: Trial, known: Findings) -> Sign | None:

@@ -43,6 +43,7 @@ class Sign(NamedTuple):
     fingerprints: tuple[str, ...] = ()
     named: frozenset[str] = frozenset()  # the words of its message
     is_forgiven: bool = False
+    wavers: bool = False  # the golden is steady, and the candidate is not
 
     def is_like(self, other: "Sign") -> bool:
         return self.key == other.key if self.names_itself else self.shape == other.shape

@@ -177,3 +177,9 @@ def test_a_traceback_is_a_crash_and_is_named_by_its_error(project):
     trace = "printf 'Traceback (most recent call last):\\n  File \"a.py\", line 3\\nKeyError: 7\\n' >&2; exit 1"
     run = explore(project, shout(project, "old"), shout(project, "new", upper=trace), runs=40)
     run.exits(2, "crashes or hangs: exit code 0 -> 1, with the error: KeyError: 7")
+
+
+def test_a_candidate_that_has_begun_to_vary_is_a_finding(project):
+    letters = "printf '%s\\n' a b c d e f g h i j k l"
+    old, new = shout(project, "old", reverse=letters), shout(project, "new", reverse=f"{letters} | shuf")
+    explore(project, old, new).exits(2, "1 finding;", "now varies from run")
