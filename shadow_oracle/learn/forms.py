@@ -83,8 +83,8 @@ def _hex(values: Values) -> str:
     least, most = min(map(len, values)), max(map(len, values))
     # A sign bit that is never set shows a number, such as a certificate's serial, which drops its leading zero bytes.
     firsts = {value[0] for value in values if len(value) == most}
-    if len(values) >= 8 and len(firsts) > 3 and max(firsts) < "8" and most > 16:
-        return _hex_digit(values) + _count(most - 6, most)
+    if len(values) >= 5 and len(firsts) > 1 and max(firsts) < "8" and most > 16:
+        return _hex_digit(values) + _count(most - 4, most)
     # Until a leading zero is seen, it may be a number, which is now and then shorter.
     is_number = least < most or (most <= 16 and not any(value.startswith("0") for value in values))
     return _hex_digit(values) + _count(min(least - 2, most - 2) if is_number else most, most)

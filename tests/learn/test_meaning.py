@@ -307,6 +307,11 @@ def test_the_value_in_a_reworded_line_is_still_judged():
     assert "far more" in found.candidate
 
 
+def test_five_runs_are_enough_to_tell_a_serial():
+    program = CASES["a serial that drops a zero byte"][0]
+    assert difference(learned(program, count=5), World(-1).ran(program), World(1, later=True).ran(program)) is None
+
+
 def test_no_rule_is_left_that_another_keeps_from_firing():
     def program(w):
         return f"key SHA256:{w.text(BASE62 + '+/', 43)}\nCA SHA256:{w.text(BASE62 + '+/', 43)} (using it)\n"
