@@ -225,7 +225,8 @@ def _without_golden(case: Case, standing: Standing, info: CellInfo, old: Row | N
     if old is None and new is not None and case.refuse_extra:
         return _finding(info, "extra.candidate", "the golden does not have it")
     if old is None:
-        detail = "the golden has no recording of it" if new else "neither side recorded it"
+        remedy = "`shadow record --update --bin GOLDEN` adds it"
+        detail = f"the golden has no recording of it; {remedy}" if new else "neither side recorded it"
         return _not_run(info, "no-golden", detail, standing.gap(info.id, "no-golden"))
     if case.golden is not None and case.golden.skips_are_gaps and not standing.gap(info.id, old.reason):
         return CellResult(info.id, Verdict.GAP, reason=old.reason, detail=old.detail)

@@ -32,6 +32,7 @@ _NOT_THE_PRODUCT = (
     r"|(^|/)(test[_-][^/]*|[^/]*[_.-](test|spec)\.\w+|tests?\.\w+|(conftest|setup|noxfile)\.py|[^/]*\.config\.\w+)$"
 )
 _OTHER_CODE = r"\.(rs|java|kt|scala|cs|swift|m|rb|php|pl|pm|lua|sh|bash|zig|hs|ml|exs?|erl|pyx|y|l|s|S|f90|sql|jq)$"
+_PROSE_OR_DOTFILE = r"\.(md|rst|adoc)$|(^|/)(\.[^/]*|(README|LICEN[CS]E|COPYING|CHANGE(S|LOG)|NEWS|AUTHORS)[^/]*)$"
 _HEADERS = (".h", ".hh", ".hpp")
 
 
@@ -181,6 +182,7 @@ def _without_dependencies(paths: Sequence[str]) -> dict[str, str]:
 
 def against_changes(settings: Settings, source: Source, counts: Counts, base: str, meter: coverage.Meter) -> Coverage:
     data = os.path.normpath(os.path.join(source.top, os.path.relpath(settings.data, settings.root)))
+    not_code: list[str] = []
 
     def is_wanted(whole: str) -> bool:
         path = os.path.relpath(whole, source.top)
@@ -188,9 +190,13 @@ def against_changes(settings: Settings, source: Source, counts: Counts, base: st
             return False
         if path in counts:
             return True
-        is_code = meter.tool_for(whole) or re.search(_OTHER_CODE, path) or first_line_command(whole)
         is_data = is_below(whole, data) and not is_below(source.top, data)
-        return bool(is_code) and not is_data and not re.search(_NOT_THE_PRODUCT, path)
+        if is_data or re.search(_NOT_THE_PRODUCT, path):
+            return False
+        is_code = meter.tool_for(whole) or re.search(_OTHER_CODE, path) or first_line_command(whole)
+        if not is_code and not re.search(_PROSE_OR_DOTFILE, path):
+            not_code.append(path)
+        return bool(is_code)
 
     changed, unmeasured, uncounted = {}, [], {}
     for whole, lines in sorted(changes.changed_lines(source.checkout, base, is_wanted).items()):
@@ -206,7 +212,7 @@ def against_changes(settings: Settings, source: Source, counts: Counts, base: st
             changed[path] = tuple(sorted(of_code))
         if tool and tool.is_compiled and (others := (lines & lines_of_code(text_of(whole))) - counts[path].keys()):
             uncounted[path] = sorted(others)
-    return Coverage(counts, changed, tuple(unmeasured), uncounted)
+    return Coverage(counts, changed, tuple(unmeasured), uncounted, tuple(sorted(not_code)))
 
 
 def _nothing_measured(report: Report, source: Source, meter: coverage.Meter, broken: Sequence[str]) -> str:

@@ -9,6 +9,7 @@ class Coverage(NamedTuple):
     changed: Mapping[str, tuple[int, ...]] | None = None  # the lines of code that changed; None without two revisions
     unmeasured: tuple[str, ...] = ()  # files of code that changed, and of which nothing is known
     uncounted: Mapping[str, list[int]] = {}  # changed lines of compiled code to which the compiler gave no counter
+    not_code: tuple[str, ...] = ()  # other files of the product that changed, such as templates and default settings
 
     @property
     def unreached(self) -> dict[str, list[int]]:

@@ -6,7 +6,7 @@ from itertools import groupby
 from shadow_oracle.model.coverage import Coverage
 from shadow_oracle.model.errors import listing
 
-_MOST_FILES = 40
+_MOST_FILES, _MOST_OTHER_FILES = 40, 10
 
 
 def sentences(coverage: Coverage) -> Iterator[str]:
@@ -29,6 +29,9 @@ def sentences(coverage: Coverage) -> Iterator[str]:
     if coverage.uncounted:
         places = (f"{path}: {ranges(lines)}" for path, lines in coverage.uncounted.items())
         yield f"Not counted, as declarations, macros or code that the compiler left out: {listing(places, 3)}."
+    if coverage.not_code:
+        paths = listing(coverage.not_code, _MOST_OTHER_FILES)
+        yield f"Coverage cannot tell whether a cell depends on the files that are not code, and changed: {paths}."
 
 
 def ranges(lines: Sequence[int]) -> str:

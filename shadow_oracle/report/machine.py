@@ -49,6 +49,7 @@ def report_json(report: Report) -> Iterator[str]:
     if report.coverage is not None and report.coverage.changed is not None:
         head["unreached"] = [{"path": path, "lines": lines} for path, lines in report.coverage.unreached.items()]
         head["unmeasured"] = report.coverage.unmeasured
+        head["not_code"] = report.coverage.not_code
         head["uncounted"] = [{"path": path, "lines": lines} for path, lines in report.coverage.uncounted.items()]
     yield "{\n" + "".join(f'  "{name}": {dumps(value)},\n' for name, value in head.items())
     yield '  "groups": [' + ",".join(f"\n    {_group(group)}" for group in report.groups) + '\n  ],\n  "cells": ['

@@ -66,6 +66,13 @@ def test_a_server_is_measured_and_unreached_lines_can_be_refused(repo):
     repo.replay("git:HEAD~", "git:.", "--refuse-unreached").exits(1, "No cell ran server.py: 8")
 
 
+def test_a_changed_file_that_is_not_code_is_named(repo):
+    for path in ("app/defaults.yaml", "README.md", "LICENSE", ".editorconfig", "tests/in.json", "oracle/in.json"):
+        repo.write(path, "1")
+    repo.replay("git:main", "git:.", "--refuse-unreached").exits(0, "not code, and changed: app/defaults.yaml.")
+    assert repo.report()["not_code"] == ["app/defaults.yaml"]
+
+
 def test_measuring_nothing_is_an_error(repo):
     repo.write("oracle/oracle.yaml", {"build": {"command": ["sh", "{{src}}/run.sh"]}})
     repo.replay("git:main", "git:.", "--coverage").exits(3, "measured no line")

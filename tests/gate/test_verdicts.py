@@ -201,7 +201,7 @@ def test_a_deleted_or_renamed_cell_fails_by_its_lost_id(project):
     replay(project).exits(2, "FAIL cli|b", "extra.candidate, not in the golden: cli|c")
     assert project.verdicts() == {"cli|a": "PASS", "cli|c": "INCOMPLETE", "cli|b": "FAIL"}
     register(project, {**ENTRY, "cells": "cli|b", "kind": "breaking", "changelog": "b is gone"})
-    replay(project).exits(1, "no-golden")
+    replay(project).exits(1, "no-golden", "`shadow record --update --bin GOLDEN` adds it")
     replay(project, "--refuse-extra-candidate").exits(2)
     assert project.classes() == {"cli|b": ["missing.candidate"], "cli|c": ["extra.candidate"]}
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from random import Random
@@ -37,6 +38,7 @@ class CommandLines(Inventor):
         own_samples = random.sample(list(own), min(len(own), _MOST_OWN_SAMPLES))
         self.samples = {**values.SAMPLES, **{f"in{n}.txt": text for n, text in enumerate(own_samples)}}
         self._shares = {name: 3.0 if n < 9 else 1.0 for n, name in enumerate(self.samples)}
+        self._starts_made: Counter[Path] = Counter()
         documented = {name for path in self.paths for name in manual.below(path).by_name}
         self._unlisted = [Option((name,)) for name in vocabulary.options if name not in documented]
         self.moves = {
@@ -197,12 +199,23 @@ class CommandLines(Inventor):
     def _start(self, path: Path, sample: str) -> Case:
         case = Case(self.blank.origin, tuple(Part(Role.SUBCOMMAND, name) for name in path))
         operands = [each for each in self.manual.below(path).operands if not each.is_optional]
+        operands += self._file_in_place_of_stdin(path, operands)
         for operand in operands:
             case, value = self._value(case, operand.choices, sample, operand.about, operand.name)
             case = _with_argument(case, Part(Role.WORD, values=(value,)))
         if not case.places(Role.FILE):
             case = Case(case.origin, (*case.parts, Part(Role.STDIN, values=(self.samples[sample],))))
         return case
+
+    def _file_in_place_of_stdin(self, path: Path, required: Sequence[Operand]) -> list[Operand]:
+        """A usage's [FILE] is not always optional. Until stdin is seen to do, every second start names a file."""
+        files = [each for each in self.manual.below(path).operands if values.kind_of(each.name) == values.FILE]
+        if not files or any(each in required for each in files):
+            return []
+        if any(case.places(Role.STDIN) and not case.places(Role.FILE) for case in self._taken(path).items):
+            return []
+        self._starts_made[path] += 1
+        return files[: self._starts_made[path] % 2]
 
     def _value(
         self, case: Case, choices: Sequence[str], sample: str | None, about: str, *names: str

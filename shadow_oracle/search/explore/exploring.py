@@ -210,4 +210,4 @@ def _doubts(search: Search, name: str) -> Iterator[str]:
     if counts["left over"]:
         yield f"{plural(counts['left over'], 'more input')} differed, and the search ended before it shrank them."
     if counts["wordings left over"]:
-        yield f"Other messages changed too. At most {MOST_WORDINGS} changes of wording are listed, the most common."
+        yield f"Other messages changed too. The most common are listed, as time allows and at most {MOST_WORDINGS}."

@@ -57,6 +57,8 @@ class Finding:
         held = sign.named if sign.names_itself else traits
         if any(key == sign.key and needed <= held for key, needed in self.keys):
             return True
+        if sign.rank is self.sign.rank is Rank.WORDING and sign.exact == self.sign.exact:
+            return True  # the keys differ where one input happens to hold a word of the message
         if sign.names_itself or self.sign.is_forgiven or sign.rank < self.sign.rank:
             return False
         if self.is_precise and self.trigger <= traits and sign.shape[0] in (self.sign.shape[0], "effects.files"):

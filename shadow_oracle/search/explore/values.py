@@ -112,6 +112,7 @@ SAMPLES = {
 FILE, FOLDER, REMOTE = "file", "folder", "remote"
 _KINDS: tuple[tuple[str, str | tuple[str, ...]], ...] = (
     (r"host|url|uri|addr|server|proxy|remote|endpoint|domain|^ip$", REMOTE),
+    (r"files?[\W_]+or[\W_]|[\W_]or[\W_]+file", FILE),  # given a folder, a program may skip every sample in it
     (r"dir|folder", FOLDER),
     (r"file|path|^f$|^in(put)?$|^out(put)?$|src|source|dest|archive|config", FILE),
     (r"sep|delim|^char$|^c$|quote", SEPARATORS),

@@ -99,6 +99,25 @@ def test_a_change_beside_noise_is_found(project):
     explore(project, old, shout(project, "new", upper='echo "took $$ ms"; echo undone')).exits(2, "undone")
 
 
+LINTER = """
+[ "$1" = --help ] && exec echo 'usage: lint [-h] [FILE_OR_DIR ...]'
+[ -f "$1" ] || {{ echo 'usage: lint {usage}' >&2; exit 2; }}
+{check} <"$1"
+"""
+
+
+def test_a_program_that_needs_a_file_gets_one_at_once_though_its_usage_makes_that_optional(project):
+    old, new = (project.program(check, LINTER.format(usage="FILE", check=check)) for check in ("cat", "tac"))
+    explore(project, old, new, runs=8).exits(2, "another order")
+
+
+def test_one_new_wording_is_one_finding_though_an_input_holds_its_words(project):
+    old = project.program("old", "echo 'usage: lint [--strict] FILE' >&2; exit 2")
+    new = project.program("new", "echo 'usage: lint [--strict] [--list-files] FILE' >&2; exit 2")
+    project.cells({"id": "a", "exec": {"stdin": "pear"}}, {"id": "b", "exec": {"stdin": "list"}})
+    explore(project, old, new, runs=60).exits(2, "FAIL  1 finding")
+
+
 def test_a_golden_that_takes_nothing_is_no_pass(project):
     old, new = (project.program(name, "echo 'no licence' >&2; exit 1") for name in ("old", "new"))
     explore(project, old, new, runs=30).exits(1, "the golden took only 0")
