@@ -355,6 +355,10 @@ class _Reader:
         summary, text = f"{subject} {happened}", dumps(value, sort=True)
         is_shown = not deed and place[0] != "effects.files"
         with_value = f"{summary}: {brief(text)}" if is_shown else summary
+        if place[1].endswith("/:version"):  # it is recorded only when it is not HTTP/1.1
+            usual, unusual = ("was", "is now") if kind == "added" else ("is now", "was")
+            summary = f"{subject} {usual} HTTP/1.1"
+            with_value = f"{summary}, and {unusual} {brief(text)}"
         details = [Detail("exact", _exact([difference]), with_value)]
         if kind == "added":
             echo = self.echoes.without(text)

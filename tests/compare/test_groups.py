@@ -36,6 +36,12 @@ def test_a_header_added_with_another_value_is_another_finding():
     assert findings(same, other, same) == [('header cors was added: "self"', 2), ('header cors was added: "*"', 1)]
 
 
+def test_a_new_http_version_is_not_called_a_lost_header():
+    old, usual = Capture(200, {":version": "HTTP/1.0"}), with_headers()
+    assert findings((old, usual)) == [('header :version is now HTTP/1.1, and was "HTTP/1.0"', 1)]
+    assert findings((usual, old)) == [('header :version was HTTP/1.1, and is now "HTTP/1.0"', 1)]
+
+
 def test_the_same_words_changing_in_different_lines_are_one_finding():
     names = ("ann", "bob")
     assert findings(*((f"{n} by tool 1.2.3\n", f"{n} by tool 1.3.0\n") for n in names)) == [
