@@ -199,7 +199,11 @@ def against_changes(settings: Settings, source: Source, counts: Counts, base: st
         return bool(is_code)
 
     changed, unmeasured, uncounted = {}, [], {}
-    for whole, lines in sorted(changes.changed_lines(source.checkout, base, is_wanted).items()):
+    files = sorted(changes.changed_files(source.checkout, base, is_wanted).items())
+    shortened = tuple(os.path.relpath(whole, source.top) for whole, change in files if change.has_removal)
+    for whole, (lines, _) in files:
+        if not os.path.exists(whole):
+            continue
         path, tool = os.path.relpath(whole, source.top), meter.tool_for(whole)
         if path not in counts:
             may_be_bundled = source.ran_generated_code and tool is not None and tool.interpreter == "node"
@@ -212,7 +216,7 @@ def against_changes(settings: Settings, source: Source, counts: Counts, base: st
             changed[path] = tuple(sorted(of_code))
         if tool and tool.is_compiled and (others := (lines & lines_of_code(text_of(whole))) - counts[path].keys()):
             uncounted[path] = sorted(others)
-    return Coverage(counts, changed, tuple(unmeasured), uncounted, tuple(sorted(not_code)))
+    return Coverage(counts, changed, tuple(unmeasured), uncounted, tuple(sorted(not_code)), shortened)
 
 
 def _nothing_measured(report: Report, source: Source, meter: coverage.Meter, broken: Sequence[str]) -> str:

@@ -10,6 +10,7 @@ class Coverage(NamedTuple):
     unmeasured: tuple[str, ...] = ()  # files of code that changed, and of which nothing is known
     uncounted: Mapping[str, list[int]] = {}  # changed lines of compiled code to which the compiler gave no counter
     not_code: tuple[str, ...] = ()  # other files of the product that changed, such as templates and default settings
+    shortened: tuple[str, ...] = ()  # files of code that lost lines, or were deleted
 
     @property
     def unreached(self) -> dict[str, list[int]]:

@@ -29,6 +29,9 @@ def sentences(coverage: Coverage) -> Iterator[str]:
     if coverage.uncounted:
         places = (f"{path}: {ranges(lines)}" for path, lines in coverage.uncounted.items())
         yield f"Not counted, as declarations, macros or code that the compiler left out: {listing(places, 3)}."
+    if coverage.shortened:
+        paths = listing(coverage.shortened, _MOST_OTHER_FILES)
+        yield f"Lines were removed from {paths}. Only the candidate is measured, so it may be that no cell ran those."
     if coverage.not_code:
         paths = listing(coverage.not_code, _MOST_OTHER_FILES)
         yield f"Coverage cannot tell whether a cell depends on the files that are not code, and changed: {paths}."

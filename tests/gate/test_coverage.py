@@ -73,6 +73,13 @@ def test_a_changed_file_that_is_not_code_is_named(repo):
     assert repo.report()["not_code"] == ["app/defaults.yaml"]
 
 
+def test_code_that_was_only_removed_is_named(repo):
+    repo.commit("two", app__tool_py=TOOL + "    sys.exit(3)\n", app__gone_py="x = 1\n")
+    repo.write("app/tool.py", TOOL)
+    (repo.path / "app/gone.py").unlink()
+    repo.replay("git:main", "git:.", "--coverage").exits(0, "Lines were removed from app/gone.py, app/tool.py.")
+
+
 def test_measuring_nothing_is_an_error(repo):
     repo.write("oracle/oracle.yaml", {"build": {"command": ["sh", "{{src}}/run.sh"]}})
     repo.replay("git:main", "git:.", "--coverage").exits(3, "measured no line")
