@@ -84,17 +84,17 @@ RANGES = (
     "1,1r",
 )
 PATTERNS = ("a", "b", "e", ".", "^a", "e$", "a*", "[a-c]", "[0-9]+", "a|b", "(a)", "\\w", "\\bp", "", "A", "é", "a{2}")
-FORMATS = ("%s", "%d", "%5s", "%-5s", "%.2f", "%g", "%03d", "%x", "%%", "{}", ".2f", "%Y-%m-%d", "a", "", "\\n")
+FORMATS = ("%s", ".2f", "%.2f", "03d", "%03d", "{}", "%d", "%5s", "%-5s", "%g", "%x", "%%", "%Y-%m-%d", "a", "", "\\n")
 YEARS = ("2024", "2023", "2000", "1970", "1900", "1752", "2038", "1", "9999")
 EXPRESSIONS = (".", ".a", "a", "1", ".[0]", ".[]", "1+1", "*", "name")
 
 # By file name. Each is small, and has the repeats, mixed case and disorder without which most options do nothing.
 SAMPLES = {
     "words.txt": "pear\napple\nApple\napple\napple\n\nfig tree\nbanana split\nbanana split\n",
-    "table.txt": "pear 10 green\napple 9 red\nfig 10 Red\napple 100 red\n",
+    "table.txt": "pear 10 green 2.5\napple 9 red 10.125\nfig 10 Red 1e-7\napple 100 red 3\n",
     "in.csv": "name,size,price\npear,10,2.5\napple,9,10.25\nfig,10,3\napple,100,2.5\n",
     "in.json": '{"name":"pear","a":[3,1,2],"b":{"c":true,"d":null}}\n',
-    "numbers.txt": "10\n9\n2\n2\n-3\n100\n0\n",
+    "numbers.txt": "10\n9\n2\n2\n-3\n100\n0\n2.5\n",
     "in.tsv": "pear\t10\tgreen\napple\t9\tred\nfig\t10\napple\t100\tred\n",
     "ragged.tsv": "a\t\tc\t\n\n\tb\né\t日本\t-1.5\n a \t b\r\nlast",
     "odd.txt": ' a  b\n\ta\nA b \né\nÉ\n-0\n+3\n1e3\n007\n2K\n1.2.10\n1.2.9\nJan\ndec\nnull\ntrue\n<a>&"%\n',
@@ -116,6 +116,7 @@ _KINDS: tuple[tuple[str, str | tuple[str, ...]], ...] = (
     (r"dir|folder", FOLDER),
     (r"file|path|^f$|^in(put)?$|^out(put)?$|src|source|dest|archive|config", FILE),
     (r"sep|delim|^char$|^c$|quote", SEPARATORS),
+    (r"format|fmt|template", FORMATS),
     (r"list|range|fields?|key|columns|^pos", RANGES),
     (
         r"^[nk]$|num|int|count|size|width|len|level|depth|lines|cols|bytes|limit|max|min|indent|secs|float",
@@ -123,7 +124,6 @@ _KINDS: tuple[tuple[str, str | tuple[str, ...]], ...] = (
     ),
     (r"year", YEARS),
     (r"pattern|regex|^re$|^bre$|glob|match", PATTERNS),
-    (r"format|fmt|template", FORMATS),
     (r"filter|expr|query|script|program", EXPRESSIONS),
 )
 
