@@ -36,6 +36,8 @@ def _example_lines(found: Group, example: CellResult) -> Iterator[str]:
     listed = [each for each in as_shown(example.differences) if not each.forgiven_by and each.kind != "more"]
     if any(each.class_ == "status" for each in listed):  # the rest follows from that, so a glimpse will do
         listed = list({each.class_: each for each in reversed(listed)}.values())[::-1]
+    if any(str(each.candidate).startswith("Traceback") for each in listed):  # whose last line is the summary
+        listed = [each for each in listed if each.class_ != "effects.stderr"]
     news = [each for each in listed if not _is_told(each, found.summary)]
     for each in news[: 1 if found.is_wording else _MOST_DIFFERENCES]:
         yield f"{wording.place(each, example.input)}:  {wording.change(each)}"

@@ -130,9 +130,11 @@ def _owners(
 
 
 def _as_finding(found: Group, members: Mapping[str, Sequence[str]], sign: Sign) -> Group:
-    how = "now varies from run to run" if sign.wavers else "crashes or hangs" if sign.rank is Rank.CRASH else ""
+    how = "now varies from run to run" if sign.wavers else ""
+    if sign.rank is Rank.CRASH and not sign.wavers:
+        how = "hangs" if sign.shape == ("broken", "hang") else "crashes"
     return found._replace(
-        summary=f"the candidate {how}: {found.summary}" if how else found.summary,
+        summary=f"the candidate {how}: {sign.error or found.summary}" if how else found.summary,
         members={cell_id: tuple(dict.fromkeys(marks)) for cell_id, marks in members.items()},
         is_exception=False,
         is_wording=sign.rank is Rank.WORDING,

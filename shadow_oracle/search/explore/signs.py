@@ -43,6 +43,7 @@ class Sign(NamedTuple):
     fingerprints: tuple[str, ...] = ()
     named: frozenset[str] = frozenset()  # the words of its message
     is_forgiven: bool = False
+    error: str = ""  # that ends the traceback of a crash
     wavers: bool = False  # the golden is steady, and the candidate is not
 
     def is_like(self, other: "Sign") -> bool:
@@ -103,7 +104,9 @@ def _crash(golden: Capture, candidate: Capture) -> Sign | None:
 
     if how(golden) or not (new := how(candidate)):
         return None
-    return Sign(Rank.CRASH, ("crash", new[0]), ("crash", *new), len(new) > 1, dumps([golden.status, *new]))
+    sign = Sign(Rank.CRASH, ("crash", new[0]), ("crash", *new), len(new) > 1, dumps([golden.status, *new]))
+    is_traced = str(candidate.effects.get("stderr")).startswith("Traceback")
+    return sign._replace(error=message_of(candidate)) if is_traced else sign
 
 
 def _new_status(status: Difference, given: Invocation, golden: Capture, candidate: Capture) -> Sign:

@@ -195,7 +195,7 @@ def test_between_revisions_it_aims_at_changed_lines_and_names_those_that_never_r
 def test_a_traceback_is_a_crash_and_is_named_by_its_error(project):
     trace = "printf 'Traceback (most recent call last):\\n  File \"a.py\", line 3\\nKeyError: 7\\n' >&2; exit 1"
     run = explore(project, shout(project, "old"), shout(project, "new", upper=trace), runs=40)
-    run.exits(2, "crashes or hangs: exit code 0 -> 1, with the error: KeyError: 7")
+    run.exits(2, "the candidate crashes: KeyError: 7", "exit code:  0 -> 1")
 
 
 def test_a_candidate_that_has_begun_to_vary_is_a_finding(project):
