@@ -69,7 +69,8 @@ def with_control(
 
 def _can_run(product: Product, cell: Cell) -> bool:
     """A server at a URL is nobody's binary, and must get no requests that the user did not ask for."""
-    if cell.service is not None and product.settings.services[cell.service].url:
+    service = product.settings.services.get(cell.service or "")
+    if service is not None and (service.url or service.is_implied):
         return False
     return all(name[4:] in os.environ for name in cell.placeholders if name.startswith("env."))
 

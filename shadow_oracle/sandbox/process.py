@@ -393,8 +393,11 @@ def end_strays(everything: bool = False) -> None:
 
 
 def children(even_spared: bool = False) -> list[int]:
-    """The worker's own, with the orphans that it has adopted. Only Linux tells."""
-    if sys.platform != "linux":
+    """The worker's own, with the orphans that it has adopted. Only Linux tells.
+
+    Outside a worker there are none, since the children of a program that calls us are not ours to end.
+    """
+    if sys.platform != "linux" or not in_worker:
         return []
     try:
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)

@@ -59,6 +59,12 @@ def test_two_urls_need_no_oracle_yaml_and_their_cells_run_in_order(project, serv
     project.replay("true", "false").exits(3, 'there is no service "default"')
 
 
+def test_a_recording_of_a_url_can_be_mutated(project, serve):
+    project.cells({"id": "get", "http": {"path": "/"}})
+    project.shadow("record", "--bin", f"http://127.0.0.1:{serve()}").exits(0)
+    project.shadow("mutate").exits(0, "only their captures were tried")
+
+
 def test_a_recording_of_a_binary_is_a_golden_for_a_url(project, serve):
     project.write("oracle/oracle.yaml", {"services": {"default": {"args": ["{{port}}"]}}})
     project.cells(

@@ -1,4 +1,5 @@
 import os
+import subprocess
 import time
 
 from shadow_oracle.config.settings import load_settings
@@ -23,3 +24,11 @@ def test_a_file_is_seen_in_a_reused_folder_whose_time_was_set_back(tmp_path):
         assert os.listdir(Site(scratch).work) == []
     finally:
         scratch.remove()
+
+
+def test_closing_a_site_outside_a_worker_ends_none_of_the_callers_processes(tmp_path):
+    scratch = Scratch(Binary("true", ("/bin/true",), ""), load_settings(str(tmp_path), None))
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as own:
+        Site(scratch).close()
+        scratch.remove()
+        assert own.poll() is None
