@@ -2,6 +2,8 @@
 
 All the bugs of a program are planted at once. Those that a search found are then mended, as a person would, and the
 search runs again, until it finds no more. A bug counts as found if a reported cell fails with that bug alone.
+
+In xxd each bug is planted alone, and has one `shadow try` to be found in.
 """
 
 import json
@@ -10,6 +12,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
+from functools import partial
 
 import planted
 from harness import SHADOW, Goal, program
@@ -29,8 +32,17 @@ def build_tabulate(folder, text, source):
     return [sys.executable, "-S", str(folder / "main.py")]
 
 
+def build_xxd(folder, text, source):
+    (folder / "xxd.c").write_text(text)
+    subprocess.run(["cc", "-w", "-DUNIX", "-o", "xxd", "xxd.c"], cwd=folder, check=True)
+    return [str(folder / "xxd")]
+
+
 def run(bench):
-    wanted = os.environ.get("PLANTED", "jo tabulate").split()
+    wanted = os.environ.get("PLANTED", "jo tabulate xxd").split()
+    if "xxd" in wanted:
+        source = program("debian_source vim-source vim", "vim-source/src/xxd/xxd.c")
+        measure_each_alone(bench, "xxd", source, build_xxd, planted.XXD, 2000)
     if "jo" in wanted:
         source = program("debian_source jo-source jo trixie", "jo-source/jo.c")
         measure(bench, "jo", source, build_jo, planted.JO, 3000)
@@ -40,19 +52,39 @@ def run(bench):
         measure(bench, "tabulate", source, build_tabulate, planted.TABULATE, 1000)
 
 
-def measure(bench, name, source, build, bugs, runs):
-    def built(label, chosen):
-        text = source.read_text()
-        for bug in chosen:
-            assert bug.old in text, bug.name
-            text = text.replace(bug.old, bug.new, 1)
-        (folder := bench.folder / name / label).mkdir(parents=True)
-        return shlex.join(build(folder, text, source.parent))
+def build_with(top, source, build, label, chosen):
+    text = source.read_text()
+    for bug in chosen:
+        assert bug.old in text, bug.name
+        text = text.replace(bug.old, bug.new, 1)
+    (folder := top / label).mkdir(parents=True)
+    return shlex.join(build(folder, text, source.parent))
 
+
+def golden_and_each_bug(built, bugs):
     golden = built("golden", ())
     alone = {bug: built(f"bug-{number}", [bug]) for number, bug in enumerate(bugs)}
     for bug, command in alone.items():
         assert behaviour(golden, bug) != behaviour(command, bug), f"{bug.name} cannot be seen"
+    return golden, alone
+
+
+def report(bench, name, bugs, left, method):
+    missed = f"; missed: {', '.join(bug.name for bug in left)}" if left else ""
+    share, detail = 100 * (1 - len(left) / len(bugs)), f"of {len(bugs)}, {method}{missed}"
+    bench.figure(f"explore, bugs found in {name}", share, "%", detail, Goal(90, more_is_better=True))
+
+
+def measure_each_alone(bench, name, source, build, bugs, runs):
+    golden, alone = golden_and_each_bug(partial(build_with, bench.folder / name, source, build), bugs)
+    assert shadow(bench, "try", golden, golden, "--runs", "200") == 0
+    left = [bug for bug in bugs if shadow(bench, "try", golden, alone[bug], "--runs", str(runs)) != 2]
+    report(bench, name, bugs, left, f"each alone in {runs:,} runs")
+
+
+def measure(bench, name, source, build, bugs, runs):
+    built = partial(build_with, bench.folder / name, source, build)
+    golden, alone = golden_and_each_bug(built, bugs)
     left, turn = list(bugs), 0
     while left:
         turn += 1
@@ -67,10 +99,7 @@ def measure(bench, name, source, build, bugs, runs):
         if not found:
             break
         left = [bug for bug in left if bug not in found]
-    missed = f"; missed: {', '.join(bug.name for bug in left)}" if left else ""
-    share = 100 * (1 - len(left) / len(bugs))
-    detail = f"of {len(bugs)}, in {turn} searches of {runs:,} runs{missed}"
-    bench.figure(f"explore, bugs found in {name}", share, "%", detail, Goal(90, more_is_better=True))
+    report(bench, name, bugs, left, f"in {turn} searches of {runs:,} runs")
 
 
 def behaviour(command, bug):

@@ -56,3 +56,29 @@ TABULATE = (
     Bug("tsv: other separator", 'datarow=DataRow("", "\\t", "")', 'datarow=DataRow("", " \\t", "")', "-f tsv", "a b\n"),
     Bug("only the first file", "for f in files:", "for f in files[:1]:", "- -", "a\n"),
 )  # fmt: skip
+
+# These were written before the search had ever been run on xxd, and it has not been tuned on them.
+XXD = (
+    Bug("-u is lower case with -i", '"%s0X%02X"', '"%s0X%02x"', "-i -u", "z"),
+    Bug("-p lines are longer", "cols = 30;", "cols = 32;", "-p", "a" * 40),
+    Bug("-i lines are shorter", "cols = 12;", "cols = 11;", "-i", "a" * 40),
+    Bug("-e has groups of two", "octspergrp = 4;", "octspergrp = 2;", "-e", "abcd"),
+    Bug("-b loses the high bit", "(e & (1 << i))", "(e & 127 & (1 << i))", "-b", "é"),
+    Bug("a space is shown as a dot", "(e > 31 && e < 127)", "(e > 32 && e < 127)", "", "a b"),
+    Bug("DEL is shown", "(e > 31 && e < 127)", "(e > 31 && e < 128)", "", "\x7f"),
+    Bug("-d does nothing", "decimal_offset = 1;", "decimal_offset = 0;", "-d", "a" * 40),
+    Bug("-l reads one more with -p", "n < length) && (e", "n <= length) && (e", "-p -l 1", "abc"),
+    Bug("-l 0 reads everything with -i", "(length < 0 || p < length)", "(length <= 0 || p < length)", "-i -l 0", "a"),
+    Bug("-o is left out after -s", "n + seekoff + displayoff", "n + (seekoff ? seekoff : displayoff)", "-s 1 -o 5",
+        "abc"),
+    Bug("-s skips one too few in a pipe", "long s = seekoff;", "long s = seekoff ? seekoff - 1 : 0;", "-s 2", "abc"),
+    Bug("-C leaves len alone", 'capitalize ? "LEN" : "len"', '"len"', "-i -C -n a", "a"),
+    Bug("a name may start with a digit", 'isdigit((int)varname[0]) ? "__" : ""', '""', "-i -n 1", "a"),
+    Bug("-E shows controls as spaces", "(e < 64) ? '.'", "(e < 64) ? ' '", "-E", "\n"),
+    Bug("-a writes another sign", 'fputs_or_die("*\\n", fp)', 'fputs_or_die("...\\n", fp)', "-a", "\0" * 100),
+    Bug("-r -p stops at a line's end", "(c == ' ' || c == '\\n' || c == '\\t')", "(c == ' ' || c == '\\t')", "-r -p",
+        "4\n1"),
+    Bug("a missing file exits 1", "perror(argv[1]);\n\t  return 2;", "perror(argv[1]);\n\t  return 1;", "absent"),
+    Bug("-e takes any group", "(octspergrp & (octspergrp-1))", "0", "-e -g 3", "abcd"),
+    Bug("-p -c 0 has no last newline", "if (cols == 0 || p < cols)", "if (p < cols)", "-p -c 0", "a"),
+)  # fmt: skip
