@@ -38,8 +38,6 @@ DEFAULT_RUNS = 5
 MOST_RUNS = 1000
 _SPREAD_SECONDS = 1.05
 _FRESH_RUNS = 3
-# Thousands of runs in which nothing at all has varied say more of a program than two further rounds would.
-_MANY_CELLS = 500
 # A cell with noise, or with a timing in it, is run on while that is cheap: rare noise shows only in many runs.
 _MORE_RUNS, _MORE_FRESH_RUNS = 20, 5
 _CHEAP_SECONDS = 0.2  # allowed for each of those runs
@@ -311,8 +309,6 @@ def _checked_proposals(runs: _Runs, cells: Sequence[Cell]) -> dict[str, Proposal
         ]
         for _ in range(_FRESH_RUNS if pending else 0):
             runs.run(pending)
-            if len(cells) > _MANY_CELLS and not any(map(runs.has_varied, cells)):
-                break
         runs.while_cheap([cell for cell in pending if offered[cell.id]], _MORE_FRESH_RUNS)
         if any(one.rule.action == "sort" for rules in offered.values() for one in rules):
             # Where one cell's order moves, another's may have held by luck.

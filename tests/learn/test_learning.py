@@ -174,12 +174,3 @@ def test_where_one_order_moves_the_steady_cells_are_run_on(project):
     """
     project.cells(*({"id": name, "exec": {"args": [name]}} for name in ("often", "rare")))
     project.shadow("learn", "--bin", project.program("tool", program)).exits(0, "2 cells vary from run to run")
-
-
-@pytest.mark.parametrize(("last", "runs"), [("echo same", 3), ("echo $$", 5)])
-def test_a_large_corpus_gets_fewer_fresh_runs_only_if_nothing_in_it_varies(project, last, runs):
-    project.write("oracle/cells.yaml", "cells: [{id: a, exec: {args: [a]}}, {id: b, exec: {}}]")
-    tool = project.program("tool", f'[ "$1" ] && echo >>"{project.path}/runs" || {last}')
-    fewer = "from shadow_oracle.learn import learning; learning._MANY_CELLS = 1; learning._CHEAP_SECONDS = 0"
-    project.shadow("learn", "--bin", tool, "--runs", 2, prelude=fewer)
-    assert (project.path / "runs").read_text() == "\n" * runs
