@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple, TypeVar
 
-from shadow_oracle.compare.causes import Cause, Detail
+from shadow_oracle.compare.causes.cause import Cause, Detail
 from shadow_oracle.model.verdict import CellResult, Difference
 
 Item = TypeVar("Item")

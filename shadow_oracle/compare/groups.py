@@ -19,16 +19,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
-from shadow_oracle.compare.causes import (
-    Cause,
-    Detail,
-    Key,
-    causes,
-    causes_of,
-    summary_of,
-    turning_status,
-    with_places_named,
-)
+from shadow_oracle.compare.causes import causes, causes_of, turning_status, with_places_named
+from shadow_oracle.compare.causes.cause import Cause, Detail, Key, summary_of
 from shadow_oracle.compare.edits import Echoes
 from shadow_oracle.compare.findings import EXCEPTION, FEW, Finding, Seen, by, differences_of, with_same_cells
 from shadow_oracle.compare.outliers import with_exceptions_marked, with_outliers_apart

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from shadow_oracle.compare.causes import Key, summary_of
+from shadow_oracle.compare.causes.cause import Key, summary_of
 from shadow_oracle.compare.findings import EXCEPTION, FEW, Finding, Seen, by, differences_of, with_same_cells
 from shadow_oracle.compare.residue import odd_ones
 

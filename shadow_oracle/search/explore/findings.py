@@ -15,7 +15,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from shadow_oracle.compare.causes import Key
+from shadow_oracle.compare.causes.cause import Key
 from shadow_oracle.search.explore.noise import Noise
 from shadow_oracle.search.explore.pairs import Trial
 from shadow_oracle.search.explore.signs import Rank, Sign

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from random import Random
 from typing import NamedTuple
 
-from shadow_oracle.compare.causes import Key
+from shadow_oracle.compare.causes.cause import Key
 from shadow_oracle.gate.record import Progress
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.search.explore.cases import Case, Role

@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from shadow_oracle.compare.causes import Cause, Key, causes_of
+from shadow_oracle.compare.causes import causes_of
+from shadow_oracle.compare.causes.cause import Cause, Key
 from shadow_oracle.compare.edits import Echoes, outline, text_edit
 from shadow_oracle.model.capture import Capture, body_text
 from shadow_oracle.model.exactjson import Json, dumps
