@@ -9,7 +9,7 @@ cost time, and the test is repeated after every round, so it is over its limit o
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import Literal, NamedTuple
 
@@ -19,7 +19,6 @@ LEAST_ROUNDS_TO_FAIL = 7  # with fewer, no order of the runs is unlikely enough
 _WITHIN, _OVER = 0.005, 0.0005  # the chance that is left beyond one end of each interval
 _EXACT_ROUNDS = 20  # past this, the normal approximation is as good
 
-Ratios = Mapping[str, float]  # by `Measure.key`
 Result = Literal["within", "over", "unclear"]
 
 

@@ -8,7 +8,7 @@ import yaml
 
 from servers import server, service
 from shadow_oracle.importers.harvest import outlines
-from shadow_oracle.importers.harvest.flow_ids import earlier_ids
+from shadow_oracle.importers.harvest.ids import inherited_ids
 from shadow_oracle.importers.harvest.tape import Tape, Unusable
 from shadow_oracle.wire.websocket import TEXT, Frame, encode_frame
 
@@ -209,10 +209,9 @@ def test_what_the_suite_waited_for_is_waited_for_and_a_hollow_write_is_left_out(
     assert [step.get("connection") for step in push] == ["stream-1", None, "stream-1"]
 
 
-def test_a_flow_keeps_its_id_when_its_test_makes_up_another_name(project):
+def test_a_flow_keeps_its_id_when_its_test_makes_up_another_name():
     def flow(name, path="/users"):
         return {"service": "default", "http": {"method": "POST", "path": path, "body": name}, "expect": {"status": 201}}
 
-    project.write("oracle/cells/harvested.yaml", {"cells": [{"id": name, **flow(name)} for name in ("ada", "bob")]})
-    flows = [flow("cyd", "/teams"), flow("dan"), flow("ada"), flow("eve")]
-    assert earlier_ids(str(project.data), flows) == [None, "bob", "ada", None]
+    new = {"1": flow("cyd", "/teams"), "2": flow("dan"), "3": flow("ada"), "4": flow("eve")}
+    assert inherited_ids({name: flow(name) for name in ("ada", "bob")}, new) == {"2": "bob", "3": "ada"}

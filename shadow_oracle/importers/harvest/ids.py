@@ -1,4 +1,4 @@
-"""Keeps a cell's id from one harvest to the next, where the suite gave its files other made-up names.
+"""Keeps a cell's id from one harvest to the next, where the suite made up other names for its files or users.
 
 An id is a digest of what the cell does. `layout` takes out the names that it knows to be made up, but a suite can make
 them up in any way. So a new cell that is an earlier one in all but such names gets the earlier one's id.
@@ -7,6 +7,7 @@ them up in any way. So a new cell that is an earlier one in all but such names g
 import re
 from collections.abc import Iterable, Mapping
 
+from shadow_oracle.importers.harvest import flow_ids
 from shadow_oracle.model import exactjson
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.text import fingerprint
@@ -19,7 +20,7 @@ _MAY_BE_MADE_UP = re.compile(r"\d+|\w{3,}")
 def inherited_ids(gone: Mapping[str, Json], new: Mapping[str, Json]) -> dict[str, str]:
     """Both hold cells as they are written, by id. Gives the earlier id for each new one that has such."""
     ids: dict[str, str] = {}
-    for shape in (_shape, _shape_without_contents):
+    for shape in (_shape, _looser_shape):
         waiting: dict[str, list[str]] = {}
         for cell_id in sorted(gone.keys() - ids.values(), reverse=True):
             waiting.setdefault(shape(gone[cell_id]), []).append(cell_id)
@@ -29,8 +30,10 @@ def inherited_ids(gone: Mapping[str, Json], new: Mapping[str, Json]) -> dict[str
     return ids
 
 
-def _shape_without_contents(cell: Json) -> str:
-    """A file that an earlier call of the suite wrote, such as a database, may hold a time or a random id."""
+def _looser_shape(cell: Json) -> str:
+    if "http" in cell or "ws" in cell:
+        return flow_ids.routes(cell)
+    # A file that an earlier call of the suite wrote, such as a database, may hold a time or a random id.
     return _shape({**cell, "files": dict.fromkeys(cell.get("files", ()), "")})
 
 
