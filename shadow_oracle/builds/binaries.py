@@ -119,6 +119,13 @@ def _check_search_path(settings: Settings, spec: BinarySpec, value: str) -> None
             raise ShadowError(f"{shown_path(folder)} in its PATH does not exist; correct the path, or build it first")
 
 
+def _on_own_path(program: str, path: str) -> str | None:
+    """In a folder that only this binary's PATH has. The installed copy must not stand in for both releases."""
+    ours = os.get_exec_path() + os.defpath.split(os.pathsep)
+    own = os.pathsep.join(folder for folder in path.split(os.pathsep) if folder not in ours)
+    return None if program == "env" else which(program, own)  # `env` does that search itself
+
+
 def _installed_beside(program: str) -> list[str]:
     """In a Python virtual environment the programs are alike for every release, and the packages are the product."""
     prefix = os.path.dirname(os.path.dirname(program))
@@ -148,8 +155,7 @@ def _named(settings: Settings, name: str, spec: BinarySpec) -> Binary:
     _check_search_path(settings, spec, env.get("PATH", ""))
     if os.sep in program:
         program = _executable(os.path.normpath(os.path.join(settings.data, program)))
-    # Its own PATH comes first, or the installed copy would stand in for both releases.
-    elif (found := which(program, env.get("PATH")) or which(program)) is None:
+    elif (found := _on_own_path(program, env.get("PATH", "")) or which(program)) is None:
         raise ShadowError(f'"{program}" is not on PATH; install it, or give its path')
     else:
         program = found

@@ -118,6 +118,7 @@ def test_a_bare_command_is_sought_on_its_binarys_own_path(project):
 
 def test_a_folder_in_a_binarys_path_must_exist(project):
     project.program("rewrite/nl", FAILS)
+    project.program("rewrite/env", FAILS)  # which is not the launcher
     project.cells({"id": "nl", "exec": {"args": ["nl"], "stdin": "a\n"}}, {"id": "wc", "exec": {"args": ["wc"]}})
     paths = {"gnu": "", "rewrite": "{{root}}/rewrite:", "typo": "{{root}}/rewrit:"}
     binaries = {name: {"command": ["env"], "env": {"PATH": f"{own}/usr/bin:/bin"}} for name, own in paths.items()}
