@@ -3,19 +3,24 @@
 All the bugs of a program are planted at once. Those that a search found are then mended, as a person would, and the
 search runs again, until it finds no more. A bug counts as found if a reported cell fails with that bug alone.
 
-In xxd each bug is planted alone, and has one `shadow try` to be found in.
+In xxd and dos2unix each bug is planted alone, and has a short `shadow try` to be found in, and then one of
+the usual length.
 """
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
 import tempfile
 from functools import partial
+from pathlib import Path
 
 import planted
 from harness import SHADOW, Goal, program
+
+SHORT_SEARCH, USUAL_SEARCH = 600, 6000  # runs; a quick program gets about 6,000 in 30 seconds
 
 
 def build_jo(folder, text, source):
@@ -38,11 +43,23 @@ def build_xxd(folder, text, source):
     return [str(folder / "xxd")]
 
 
+def build_dos2unix(folder, text, source):
+    (folder / "all.c").write_text(text)
+    flags = ["-w", f"-I{source}", '-DVER_REVISION="1"', '-DVER_DATE="1"', "-DDEBUG=0"]
+    subprocess.run(["cc", *flags, "-o", "dos2unix", "all.c", source / "querycp.c"], cwd=folder, check=True)
+    return [str(folder / "dos2unix")]
+
+
 def run(bench):
-    wanted = os.environ.get("PLANTED", "jo tabulate xxd").split()
+    wanted = os.environ.get("PLANTED", "jo tabulate xxd dos2unix").split()
+    if "dos2unix" in wanted:
+        source = program("debian_source dos2unix-source dos2unix trixie", "dos2unix-source/all.c")
+        text = "".join(source.with_name(name).read_text() for name in ("dos2unix.c", "common.c"))
+        source.write_text(re.sub(r"(?ms)^\w+ \w+W\(.*?^}", "", text))  # the twins for UTF-16, which are not built
+        measure_each_alone(bench, "dos2unix", source, build_dos2unix, planted.DOS2UNIX)
     if "xxd" in wanted:
         source = program("debian_source vim-source vim", "vim-source/src/xxd/xxd.c")
-        measure_each_alone(bench, "xxd", source, build_xxd, planted.XXD, 2000)
+        measure_each_alone(bench, "xxd", source, build_xxd, planted.XXD)
     if "jo" in wanted:
         source = program("debian_source jo-source jo trixie", "jo-source/jo.c")
         measure(bench, "jo", source, build_jo, planted.JO, 3000)
@@ -75,11 +92,14 @@ def report(bench, name, bugs, left, method):
     bench.figure(f"explore, bugs found in {name}", share, "%", detail, Goal(90, more_is_better=True))
 
 
-def measure_each_alone(bench, name, source, build, bugs, runs):
+def measure_each_alone(bench, name, source, build, bugs):
     golden, alone = golden_and_each_bug(partial(build_with, bench.folder / name, source, build), bugs)
     assert shadow(bench, "try", golden, golden, "--runs", "200") == 0
-    left = [bug for bug in bugs if shadow(bench, "try", golden, alone[bug], "--runs", str(runs)) != 2]
-    report(bench, name, bugs, left, f"each alone in {runs:,} runs")
+    left = bugs
+    for runs in (SHORT_SEARCH, USUAL_SEARCH):
+        left = [bug for bug in left if shadow(bench, "try", golden, alone[bug], "--runs", str(runs)) != 2]
+        print(f"  {name}: {len(bugs) - len(left)} of {len(bugs)} bugs within {runs:,} runs", flush=True)
+    report(bench, name, bugs, left, "each alone")
 
 
 def measure(bench, name, source, build, bugs, runs):
@@ -104,9 +124,11 @@ def measure(bench, name, source, build, bugs, runs):
 
 def behaviour(command, bug):
     with tempfile.TemporaryDirectory() as folder:
+        (given := Path(folder, "in")).write_bytes(bug.stdin.encode())
+        os.utime(given, (0, 0))
         words = [*shlex.split(command), *bug.args.split()]
         done = subprocess.run(words, input=bug.stdin.encode(), capture_output=True, cwd=folder)
-        return done.returncode, done.stdout, os.listdir(folder)
+        return done.returncode, done.stdout, done.stderr, os.listdir(folder), given.stat().st_mtime == 0
 
 
 def shadow(bench, *args):

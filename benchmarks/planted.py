@@ -57,7 +57,7 @@ TABULATE = (
     Bug("only the first file", "for f in files:", "for f in files[:1]:", "- -", "a\n"),
 )  # fmt: skip
 
-# These were written before the search had ever been run on xxd, and it has not been tuned on them.
+# The search was tuned on these too.
 XXD = (
     Bug("-u is lower case with -i", '"%s0X%02X"', '"%s0X%02x"', "-i -u", "z"),
     Bug("-p lines are longer", "cols = 30;", "cols = 32;", "-p", "a" * 40),
@@ -81,4 +81,31 @@ XXD = (
     Bug("a missing file exits 1", "perror(argv[1]);\n\t  return 2;", "perror(argv[1]);\n\t  return 1;", "absent"),
     Bug("-e takes any group", "(octspergrp & (octspergrp-1))", "0", "-e -g 3", "abcd"),
     Bug("-p -c 0 has no last newline", "if (cols == 0 || p < cols)", "if (p < cols)", "-p -c 0", "a"),
+)  # fmt: skip
+
+# These were written before the search had ever been run on dos2unix, and it has not been tuned on them.
+DOS2UNIX = (
+    Bug("a lone CR is dropped", "if ( TempNextChar != '\\x0a' ) {", "if (0) {", "", "a\rb"),
+    Bug("a last CR is dropped", "if ( CurChar == '\\x0d' ) {", "if (0) {", "", "a\r"),
+    Bug("-l adds nothing", "pFlag->NewLine = 1;", "pFlag->NewLine = 0;", "-l", "a\r\n"),
+    Bug("a tab counts as binary", "(TempChar != '\\x09') &&", "", "", "a\tb\r\n"),
+    Bug("an escape counts as text", "(TempChar < 32) &&", "(TempChar < 27) &&", "", "\x1ba"),
+    Bug("-f does nothing", "pFlag->Force = 1;", "pFlag->Force = 0;", "-f", "a\0b"),
+    Bug("-7 does nothing", "ConvTable = D2U7BitTable;", "ConvTable = D2UAsciiTable;", "-7", "é"),
+    Bug("-850 takes 437's table", "ConvTable = D2UIso850Table;", "ConvTable = D2UIso437Table;", "-850", "é"),
+    Bug("-7 converts after a BOM", "if (ipFlag->bomtype > 0)\n      ConvTable", "if (0)\n      ConvTable", "-7",
+        "\ufeffé"),
+    Bug("-e ends an empty file", "ipFlag->add_eol && PrevChar != EOF && PrevChar != '\\x0a'",
+        "ipFlag->add_eol && PrevChar != '\\x0a'", "-e"),
+    Bug("-e does nothing", "pFlag->add_eol = 1;", "pFlag->add_eol = 0;", "-e", "a"),
+    Bug("-b drops the BOM", "pFlag->keep_bom = 1;", "pFlag->keep_bom = 0;", "-b", "\ufeffa"),
+    Bug("-m adds no BOM", "pFlag->add_bom = 1;", "pFlag->add_bom = 0;", "-m", "a"),
+    Bug("-r does not undo -m", "pFlag->keep_bom = 0;\n        pFlag->add_bom = 0;", "pFlag->keep_bom = 0;", "-m -r",
+        "a"),
+    Bug("-k loses the date", "pFlag->KeepDate = 1;", "pFlag->KeepDate = 0;", "-k in", "a\r\n"),
+    Bug("-q talks", "pFlag->verbose = 0;", "pFlag->verbose = 1;", "-q in", "a"),
+    Bug("-v counts no line", "(*converted)++;", "", "-v in", "a\r\n"),
+    Bug("-c mac splits CR LF", "if ( TempNextChar == '\\x0a' ) {", "if (0) {", "-c mac", "a\r\n"),
+    Bug("-i swaps two counts", '"  %6u", lb_mac);', '"  %6u", lb_dos);', "-i in", "a\r\n"),
+    Bug("-i calls all text", '"  binary");', '"  text  ");', "-i in", "a\0"),
 )  # fmt: skip

@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from itertools import combinations, zip_longest
 from random import Random
 
 from shadow_oracle.search.explore import texts, values
@@ -21,6 +21,7 @@ _MOST_OWN_SAMPLES = 30
 _MOST_SWEPT_WORDS = 400
 _MOST_AROUND = 30
 _MOST_TURNS = 20
+_MOST_PAIRS, _PAIR_VALUES = 500, ("3", "0", "1")
 _MOST_SAMPLED_LINES, _SAMPLES_A_LINE = 150, 8
 
 
@@ -67,6 +68,7 @@ class CommandLines(Inventor):
     def sweeps(self) -> list[Iterator[Invented]]:
         names_only_files = bool(self.manual.operands) and not self._takes_values()
         sweeps = [self._starts(), self._examples(), self._each_option(), self._each_sample(), self._each_edge()]
+        sweeps.append(self._each_pair())
         return sweeps if names_only_files else [*sweeps, self._each_word()]
 
     def around(self, case: Case) -> Iterator[Invented]:
@@ -120,6 +122,32 @@ class CommandLines(Inventor):
                     base = self._use_output(base) if turn == 2 else base
                     value = () if kind is values.SEPARATORS and turn < 3 else usual[turn : turn + 1]
                     yield Invented(self._with_option(base, option, *value), tuple(self.made_of))
+
+    def _each_pair(self) -> Iterator[Invented]:
+        """Many bugs need two options at once. Each pair that works apart is tried, with a few small values."""
+        options = [(path, option) for path in self.paths for option in self.manual.below(path).options]
+        for _ in range(2 * len(options)):
+            yield Invented(self.blank)  # it was run already, so this only waits to learn which options work
+        pairs = [
+            (path, first, second)
+            for path in self.paths
+            for first, second in combinations([each for each in self._options(path) if each not in self._unlisted], 2)
+        ]
+        self.random.shuffle(pairs)
+        made = 0
+        for value in _PAIR_VALUES:
+            for path, *both in pairs:
+                if made == _MOST_PAIRS:
+                    return
+                base = self._working_with(path, both[0])
+                if base is None or (value != _PAIR_VALUES[0] and not any(option.takes for option in both)):
+                    continue
+                made, self.made_of = made + 1, []
+                case = self._other_data(base, may_change=False)
+                for option in both:
+                    is_numeric = option.takes and values.kind_of(option.takes[0], option.name) is values.SMALL_NUMBERS
+                    case = self._with_option(case, option, *([value] if is_numeric else []))
+                yield Invented(case, tuple(self.made_of))
 
     def _working_with(self, path: Path, option: Option) -> Case | None:
         """An input in which the golden took the option, without it."""

@@ -107,6 +107,7 @@ SAMPLES = {
     "in.ini": '[main]\nname = "pear"\nsize = 10\n\n# a comment\n[other]\nok = true\n',
     "in.py": "import sys\ndef f(a, b=1):\n    if a > b:  # a comment\n        return [a, 'b']\nprint(f(2))\n",
     "in.sql": "select a, count(*) as n from t join u on t.id = u.id where b > 1 group by a; -- a comment\n",
+    "in.bin": "\x7f\x01ab" + "\0" * 100 + "\udc80\udcff\n",
 }
 
 FILE, FOLDER, REMOTE = "file", "folder", "remote"
@@ -119,7 +120,8 @@ _KINDS: tuple[tuple[str, str | tuple[str, ...]], ...] = (
     (r"format|fmt|template", FORMATS),
     (r"list|range|fields?|key|columns|^pos", RANGES),
     (
-        r"^[nk]$|num|int|count|size|width|len|level|depth|lines|cols|bytes|limit|max|min|indent|secs|float",
+        r"^[nk]$|num|int|count|size|width|len|level|depth|lines|cols|bytes|limit|max|min|indent|secs|float"
+        r"|^off(set)?$|seek|skip",
         SMALL_NUMBERS,
     ),
     (r"year", YEARS),
