@@ -3,7 +3,7 @@
 All the bugs of a program are planted at once. Those that a search found are then mended, as a person would, and the
 search runs again, until it finds no more. A bug counts as found if a reported cell fails with that bug alone.
 
-In xxd and dos2unix each bug is planted alone, and has a short `shadow try` to be found in, and then one of
+In xxd, dos2unix and rs each bug is planted alone, and has a short `shadow try` to be found in, and then one of
 the usual length.
 """
 
@@ -21,6 +21,14 @@ import planted
 from harness import SHADOW, Goal, program
 
 SHORT_SEARCH, USUAL_SEARCH = 600, 6000  # runs; a quick program gets about 6,000 in 30 seconds
+_FOR_BSD_SOURCE = """#include <stdlib.h>
+static long long strtonum(const char *text, long long least, long long most, const char **problem) {
+    char *end;
+    long long value = strtoll(text, &end, 10);
+    *problem = *end || end == text || value < least || value > most ? "invalid" : 0;
+    return value;
+}
+"""
 
 
 def build_jo(folder, text, source):
@@ -50,8 +58,18 @@ def build_dos2unix(folder, text, source):
     return [str(folder / "dos2unix")]
 
 
+def build_rs(folder, text, source):
+    (folder / "rs.c").write_text(text)
+    (folder / "bsd.h").write_text(_FOR_BSD_SOURCE)
+    flags = ["-w", f"-I{source}", "-D_GNU_SOURCE", "-include", "bsd.h"]
+    subprocess.run(["cc", *flags, "-o", "rs", "rs.c", source / "utf8.c"], cwd=folder, check=True)
+    return [str(folder / "rs")]
+
+
 def run(bench):
-    wanted = os.environ.get("PLANTED", "jo tabulate xxd dos2unix").split()
+    wanted = os.environ.get("PLANTED", "jo tabulate xxd dos2unix rs").split()
+    if "rs" in wanted:
+        measure_each_alone(bench, "rs", program("debian_source rs-source rs", "rs-source/rs.c"), build_rs, planted.RS)
     if "dos2unix" in wanted:
         source = program("debian_source dos2unix-source dos2unix trixie", "dos2unix-source/all.c")
         text = "".join(source.with_name(name).read_text() for name in ("dos2unix.c", "common.c"))

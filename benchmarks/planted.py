@@ -83,7 +83,7 @@ XXD = (
     Bug("-p -c 0 has no last newline", "if (cols == 0 || p < cols)", "if (p < cols)", "-p -c 0", "a"),
 )  # fmt: skip
 
-# These were written before the search had ever been run on dos2unix, and it has not been tuned on them.
+# And on these.
 DOS2UNIX = (
     Bug("a lone CR is dropped", "if ( TempNextChar != '\\x0a' ) {", "if (0) {", "", "a\rb"),
     Bug("a last CR is dropped", "if ( CurChar == '\\x0d' ) {", "if (0) {", "", "a\r"),
@@ -108,4 +108,30 @@ DOS2UNIX = (
     Bug("-c mac splits CR LF", "if ( TempNextChar == '\\x0a' ) {", "if (0) {", "-c mac", "a\r\n"),
     Bug("-i swaps two counts", '"  %6u", lb_mac);', '"  %6u", lb_dos);', "-i in", "a\r\n"),
     Bug("-i calls all text", '"  binary");', '"  text  ");', "-i in", "a\0"),
+)  # fmt: skip
+
+# And on these.
+_GRID = "a bb c\nddd e f\n"
+RS = (
+    Bug("-T only transposes", "flags |= MTRANSPOSE;", "", "-T", _GRID),
+    Bug("-t does nothing", "case 't':\n\t\t\tflags |= TRANSPOSE;", "case 't':", "-t 2", _GRID),
+    Bug("-j does nothing", "flags |= RIGHTADJUST;", "", "-j", _GRID),
+    Bug("-j keeps the first gutter", "colwidths[0] -= gutter;", ";", "-j", _GRID),
+    Bug("-m trims", "flags |= NOTRIMENDCOL;", "", "-m", _GRID),
+    Bug("-z has no gutter", "max + gutter;", "max;", "-z", _GRID),
+    Bug("-y does nothing", "flags |= RECYCLE;", "", "-y 4 4", _GRID),
+    Bug("-n does nothing", "flags |= NULLPAD;", "", "-n", "a b c\nd\ne f g\n"),
+    Bug("-h swaps its numbers", "irows, icols);", "icols, irows);", "-h", _GRID),
+    Bug("-H counts the line break", "curlen, irows);", "curlen + 1, irows);", "-H", _GRID),
+    Bug("-K prints nothing", "flags |= SKIPPRINT;", "", "-K 1", _GRID),
+    Bug("-k 0 skips nothing", "if (skip == 0)", "if (0)", "-k 0", _GRID),
+    Bug("-g 0 is refused", "gutter = strtonum(optarg, 0,", "gutter = strtonum(optarg, 1,", "-g 0", _GRID),
+    Bug("-G is ten times as much", "propgutter / 100.0", "propgutter / 10.0", "-G 10", _GRID),
+    Bug("the page is narrower", "owidth = 80", "owidth = 72", "-m", "abcdef " * 30),
+    Bug("-C pads", "flags |= ONEOSEPONLY;", "", "-C", _GRID),
+    Bug("-c joins empty fields", "flags |= ONEISEPONLY;", "", "-c", "a\t\tb\n"),
+    Bug("a last short row is lost", "orows == 0)\t\t\t/* decide on rows */\n\t\torows = nelem / ocols + (nelem",
+        "orows == 0)\n\t\torows = nelem / ocols + (0 && nelem", "0 4", _GRID),
+    Bug("a last line loses a letter", "curlen > 0 && curline[curlen - 1] == '\\n'", "curlen > 0", "-e", "abc"),
+    Bug("no input exits 1", "if (!nelem)\n\t\texit(0);", "if (!nelem)\n\t\texit(1);", ""),
 )  # fmt: skip

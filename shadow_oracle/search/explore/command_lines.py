@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import combinations, zip_longest
+from itertools import combinations, islice, repeat, zip_longest
 from random import Random
 
 from shadow_oracle.search.explore import texts, values
@@ -21,6 +21,7 @@ _MOST_OWN_SAMPLES = 30
 _MOST_SWEPT_WORDS = 400
 _MOST_AROUND = 30
 _MOST_TURNS = 20
+_MOST_FRAMED = 400
 _MOST_PAIRS, _PAIR_VALUES = 500, ("3", "0", "1")
 _MOST_SAMPLED_LINES, _SAMPLES_A_LINE = 150, 8
 
@@ -68,7 +69,7 @@ class CommandLines(Inventor):
     def sweeps(self) -> list[Iterator[Invented]]:
         names_only_files = bool(self.manual.operands) and not self._takes_values()
         sweeps = [self._starts(), self._examples(), self._each_option(), self._each_sample(), self._each_edge()]
-        sweeps.append(self._each_pair())
+        sweeps += [self._each_pair(), self._each_framing()]
         return sweeps if names_only_files else [*sweeps, self._each_word()]
 
     def around(self, case: Case) -> Iterator[Invented]:
@@ -123,11 +124,26 @@ class CommandLines(Inventor):
                     value = () if kind is values.SEPARATORS and turn < 3 else usual[turn : turn + 1]
                     yield Invented(self._with_option(base, option, *value), tuple(self.made_of))
 
+    def _waiting_for_options(self) -> Iterator[Invented]:
+        """The empty input was run already, so this only holds a sweep back until it is known which options work."""
+        return repeat(Invented(self.blank), 2 * sum(len(self.manual.below(path).options) for path in self.paths))
+
+    def _each_framing(self) -> Iterator[Invented]:
+        """Each command line that works, on its data with other ends and line breaks. The plainest come first."""
+        yield from self._waiting_for_options()
+        taken = (case for path in self.paths for case in self._taken(path).items if case.places(*DATA))
+        lines = {_names(case): case for case in sorted(taken, key=lambda case: -case.size)}
+        framed = (
+            case.with_value(at, 0, text)
+            for _, case in sorted(lines.items(), key=lambda line: len(line[0]))
+            for at in case.places(*DATA)[:1]
+            for text in texts.framings(case.parts[at].values[0])
+        )
+        yield from map(Invented, islice(framed, _MOST_FRAMED))
+
     def _each_pair(self) -> Iterator[Invented]:
         """Many bugs need two options at once. Each pair that works apart is tried, with a few small values."""
-        options = [(path, option) for path in self.paths for option in self.manual.below(path).options]
-        for _ in range(2 * len(options)):
-            yield Invented(self.blank)  # it was run already, so this only waits to learn which options work
+        yield from self._waiting_for_options()
         pairs = [
             (path, first, second)
             for path in self.paths

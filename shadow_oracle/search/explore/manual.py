@@ -171,6 +171,11 @@ def _options_in(spec: str, about: str) -> Iterator[Option]:
 
 
 def _options_of_usage(usages: str, text: str) -> Iterator[Option]:
+    # BSD writes letters that take the same kind of value together, as in [-GgKk N] and [-Cc[x]].
+    for letters, needed, optional in re.findall(
+        r"\[-(?=\w*[a-z][A-Z]|[A-Z][a-z]\b)(\w+)(?: (\w+)|\[(\w+)\])\]", usages
+    ):
+        yield from (Option((f"-{letter}",), (needed or optional,), False, bool(optional)) for letter in letters)
     for found in re.finditer(rf"\[({_NAME})(?:([ =])([^\]|\[]+))?[\]|]", usages):
         if found[3]:
             yield Option((found[1],), (found[3].strip("<> ."),), found[2] == "=", False, _listed_choices(found[3]))

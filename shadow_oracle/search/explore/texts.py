@@ -53,6 +53,12 @@ def separator(text: str) -> str:
     return next((sign for sign in "\t,;|:" if rows and 3 * sum(sign in row for row in rows) > 2 * len(rows)), " ")
 
 
+def framings(text: str) -> tuple[str, ...]:
+    """The ways in which any file tends to arrive: empty, cut short, from Windows or an old Mac, or not as text."""
+    bare = text.rstrip("\n")
+    return "", bare, text.replace("\n", "\r\n"), text.replace("\n", "\r"), "\ufeff" + text, bare + "\0\udcff\n"
+
+
 class Editor:
     """`words` and `numbers` are the program's own, and give what no list of edge values holds."""
 

@@ -121,7 +121,7 @@ _KINDS: tuple[tuple[str, str | tuple[str, ...]], ...] = (
     (r"list|range|fields?|key|columns|^pos", RANGES),
     (
         r"^[nk]$|num|int|count|size|width|len|level|depth|lines|cols|bytes|limit|max|min|indent|secs|float"
-        r"|^off(set)?$|seek|skip",
+        r"|^off(set)?$|seek|skip|rows",
         SMALL_NUMBERS,
     ),
     (r"year", YEARS),

@@ -112,3 +112,11 @@ def test_values_beside_a_changed_line_are_aimed_at():
     far = ['x = "far"', *["pass"] * 20]
     old, new = (Files([], set(), {"a": [*far, 'if m == "near" or m == "/etc":', f"  n = {n}"]}) for n in (71, 72))
     assert set(vocabulary([old, new], ["", ""]).aims) == {"near", "71", "72"}
+
+
+def test_letters_that_share_a_value_in_a_bsd_usage_are_each_an_option():
+    manual = Manual()
+    manual.read("usage: rs [-Cc[x]] [-GgKk N] [-name text] [-Tt] [rows [cols]]\n", ("rs",))
+    takes = {name: (option.takes, option.is_value_optional) for name, option in manual.by_name.items()}
+    assert (takes["-c"], takes["-K"], takes["-t"]) == ((("x",), True), (("N",), False), ((), False))
+    assert "-name" in takes and "-n" not in takes
