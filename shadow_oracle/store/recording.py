@@ -33,6 +33,7 @@ PRIVATE = ".private"  # in raw/: the true captures behind those that have stand-
 _MEND = "if two branches were merged here, `shadow record --update` with the golden's binary mends it"
 _CONFLICT_MARKS = ("<<<<<<< ", "||||||| ", "=======", ">>>>>>> ")
 _CHECKSUM = tables.CORPUS_COLUMNS.index("checksum")
+_STATES = get_args(State)
 _TableRow = tuple[int, list[str], bool]
 
 
@@ -94,7 +95,7 @@ class Recording:
     def _read_ledger(self) -> dict[str, list[Any]]:
         ledger: dict[str, list[Any]] = {}
         for line, fields, is_in_doubt in self._rows_of("ledger.tsv", 4):
-            if fields[1] not in get_args(State):
+            if fields[1] not in _STATES:
                 raise self.corrupt("ledger.tsv", line, f'"{fields[1]}" is not PASS, SKIP or FAIL')
             if fields[1] == "SKIP" and fields[2] not in REASONS:
                 raise self.corrupt("ledger.tsv", line, f'"{fields[2]}" is not a reason for not running')
