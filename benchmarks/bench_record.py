@@ -1,11 +1,11 @@
-"""`record` on 1,000 command-line cells, beside xargs and cram, two jobs each."""
+"""`record` on 1,000 command-line cells, beside xargs and cram, two jobs each, and `replay` beside `record`."""
 
 import shlex
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import SHADOW, Bench, Goal, program
+from harness import SHADOW, Bench, Goal, echo_cells, program
 
 CELLS = 1000
 
@@ -14,6 +14,18 @@ def run(bench: Bench) -> None:
     jq = program("conda_package jq-1.8.2 jq=1.8.2", "jq-1.8.2/bin/jq")
     compare(bench, "/bin/echo", lambda n: [f"case-{n}"], lambda n: f"case-{n}", Goal(1.5, 1.25))
     compare(bench, str(jq), lambda n: ["-n", f"{n}+1"], lambda n: str(n + 1), Goal(1.2, 1.1))
+    replaying(bench)
+
+
+def replaying(bench: Bench) -> None:
+    shadow = SHADOW, "--data", echo_cells(bench.folder / "replayed", CELLS)
+    bench.command(*shadow, "record", "--bin", "/bin/echo")()
+    work = {
+        "record": bench.command(*shadow, "record", "--bin", "/bin/echo", "--out", "again", "--jobs", 2),
+        "replay": bench.command(*shadow, "replay", "--candidate", "/bin/echo", "--jobs", 2),
+    }
+    seconds = bench.medians(work, lambda: bench.remove("again", ".shadow"))
+    bench.ratio("replay, 1,000 echo cells", seconds["replay"], "recording them", seconds["record"], Goal(1.15, 1.05))
 
 
 def compare(

@@ -22,7 +22,7 @@ COLUMN = "column "  # how the label of a value in a table begins
 _RULES = ("\t", "|")
 _NUMBER = r"(?:(?<![\w.)-])-)?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?"
 _HASH = r"(?=[a-fA-F-]*\d)(?=[\d-]*[a-fA-F])[0-9a-fA-F]{8}[0-9a-fA-F-]*\b"
-_TOKEN = re.compile(rf"(?s)\d+(?:\.\d+){{2,}}|(?P<value>{_HASH}|{_NUMBER})|[^\W\d]+| +|.")
+_TOKEN = re.compile(rf"(?s)&#?\w{{1,10}};|\d+(?:\.\d+){{2,}}|(?P<value>{_HASH}|{_NUMBER})|[^\W\d]+| +|.")
 _WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d]+")
 _QUOTED = re.compile(
     r"""(?<!\w)(?:'[^'\n]*'|"(?:[^"\\\n]|\\.)*"|\u2018[^\u2019\n]*\u2019|`[^`'\n]*[`']|\([\[{][^)\n]*\))"""

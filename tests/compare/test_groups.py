@@ -264,3 +264,8 @@ def test_a_headline_says_what_is_now_done_to_a_file():
         ("file a is no longer deleted; file b is now deleted", 1),
         ("file b is now created", 1),
     ]
+
+
+def test_an_html_entity_is_one_word_and_holds_no_number():
+    [(summary, _)] = findings(*((f"it&#x27;s {name}\n", f"it&#39;s {name}\n") for name in ("ann", "bob")))
+    assert summary == 'body: "&#x27;" -> "&#39;"'
