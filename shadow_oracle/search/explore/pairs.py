@@ -205,6 +205,9 @@ class Pairs:
         learned, pairs, has_varied = Noise(), [pair], False
         kept = trial.signs
         while kept and len(pairs) <= times:
+            # A side that used its folder again would steadily show that folder's inode and times.
+            for each in self._runners:
+                each.scratch.forget_spare()
             # Whatever alternates from one process to the next would look steady if the order never changed.
             pairs.append(again := self.run(pair.cell, candidate_first=len(pairs) % 2 == 1))
             for side in ("golden", "candidate"):

@@ -202,3 +202,8 @@ def test_a_candidate_that_has_begun_to_vary_is_a_finding(project):
     letters = "printf '%s\\n' a b c d e f g h i j k l"
     old, new = shout(project, "old", reverse=letters), shout(project, "new", reverse=f"{letters} | shuf")
     explore(project, old, new).exits(2, "1 finding;", "now varies from run")
+
+
+def test_what_follows_the_work_directorys_inode_is_no_difference(project):
+    old, new = (project.program(name, "ls -di .") for name in ("old", "new"))
+    explore(project, old, new, runs=30).exits(0)
