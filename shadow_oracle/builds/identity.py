@@ -27,7 +27,8 @@ from shadow_oracle.sandbox import process
 from shadow_oracle.sandbox.interpreters import first_line_command, virtual_environment
 
 _MOST_ENTRIES = 100_000  # of folders that are looked through; past it, the rest is left out
-_HASHED_BYTES = 8 * MIB  # a larger file in such a folder counts by its size
+_MOST_INSTALLED = 10_000  # files of a virtual environment; past it, only its code is read
+_HASHED_BYTES = 64 * MIB  # a larger file in such a folder counts by its size
 _READ_BYTES = 2 * MIB  # of a script that is searched for references
 _LAUNCHER_BYTES = 100_000  # a native program this small that starts others is taken for a launcher
 _STARTS_OTHERS = rb"\0(?:exec[lv]p?e?|posix_spawnp?|system|popen|dlopen)\0"
@@ -78,15 +79,22 @@ class _Search:
         for script in filter(is_code, scripts):
             self._follow(script)
         folders = [word for word in arguments if os.path.isabs(word) and os.path.isdir(word)]
-        if self._given_paths or folders or "-m" in arguments:
+        if self._given_paths or folders or ("-m" in arguments and not virtual_environment(program)):
             self.is_whole = False
         self._add_all([*self._given_paths, *folders])
 
     def _follow_environment(self, interpreter: str) -> None:
         if (prefix := virtual_environment(interpreter)) is not None and prefix not in self._seen:
             self._seen.add(prefix)
-            self.is_whole = False
-            self._add_all(references.of_virtual_environment(prefix))
+            reached = references.of_virtual_environment(prefix)
+            self._add_all(reached.paths)
+            installed = list(references.installed_files(prefix)) if reached.stands_alone else []
+            if not reached.stands_alone or len(installed) > _MOST_INSTALLED:
+                self.is_whole = False
+                return
+            for path in installed:
+                if os.path.realpath(path) not in self._seen:
+                    self._add_by_content_or_size(path)
 
     def _follow(self, path: str) -> None:
         try:
@@ -109,7 +117,9 @@ class _Search:
         if interpreter := first_line_command(path)[:1]:
             self._follow_environment(interpreter[0])
         reached = references.of_script(path, text)
-        self.is_whole = self.is_whole and reached.stands_alone
+        self.is_whole = self.is_whole and (
+            reached.stands_alone or _is_entry_point(path, [*interpreter, *reached.paths])
+        )
         self._add_all(reached.paths)
 
     def _add_all(self, paths: Iterable[str]) -> None:
@@ -134,16 +144,27 @@ class _Search:
             folders[:] = sorted(name for name in folders if name not in _NOT_CODE)
             self._entries += len(names) + 1
             if self._entries > _MOST_ENTRIES:
+                self.is_whole = False
                 return
             for path in (os.path.join(folder, name) for name in sorted(names)):
                 if is_code(path) and os.path.realpath(path) not in self._seen:
-                    try:
-                        if stat.S_ISREG((status := os.stat(path)).st_mode):
-                            self._add(
-                                path, str(status.st_size) if status.st_size > _HASHED_BYTES else file_sha256(path)
-                            )
-                    except (OSError, ShadowError):  # a broken link, or a file that we may not read
-                        continue
+                    self._add_by_content_or_size(path)
+
+    def _add_by_content_or_size(self, path: str) -> None:
+        try:
+            if stat.S_ISREG((status := os.stat(path)).st_mode):
+                is_small = status.st_size <= _HASHED_BYTES
+                self.is_whole = self.is_whole and is_small
+                self._add(path, file_sha256(path) if is_small else str(status.st_size))
+        except (OSError, ShadowError):  # a broken link, or a file that we may not read
+            self.is_whole = False
+
+
+def _is_entry_point(script: str, named: list[str]) -> bool:
+    """Whether it is in a virtual environment and names only its Python, whose packages are then all that it uses."""
+    real = os.path.realpath(script)  # which often bears the name of the package that it imports
+    environments = {virtual_environment(path) for path in named if path != real and not is_system_path(path)}
+    return environments == {os.path.dirname(os.path.dirname(real))}
 
 
 def _own_libraries(program: str, head: bytes, binary: Binary) -> list[str]:

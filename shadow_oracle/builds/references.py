@@ -24,6 +24,7 @@ _REACHES_FURTHER = (
     r"|__file__|__import__|__dirname|java|node|python[\d.]*|ruby|perl|php)\b|sys\.path|(?m:^[ \t]*(?:\.\s|use\s+[A-Z]))"
     r"""|\b(?:from|import)\s*\(?['"]"""
 )
+_PLACED = r"^\.\./|^/|\.py[co]$|\.pth$|\.dist-info/(?:RECORD|INSTALLER|REQUESTED|direct_url\.json|uv_\w+\.json)$"
 _MOST_WORDS = 5000
 
 
@@ -79,19 +80,37 @@ def named_paths(path: str, text: str) -> list[str]:
     return found
 
 
-def of_virtual_environment(prefix: str) -> list[str]:
+def of_virtual_environment(prefix: str) -> Reached:
     """Its packages, and the sources of those that are installed in place (`pip install -e`)."""
     import glob
 
-    paths = glob.glob(f"{glob.escape(prefix)}/lib/*/site-packages")
-    for folder in paths[:]:
+    own = glob.glob(f"{glob.escape(prefix)}/lib/*/site-packages")
+    paths = own[:]
+    for folder in own:
         for pointer in sorted(
             glob.glob(f"{glob.escape(folder)}/*.pth") + glob.glob(f"{glob.escape(folder)}/__editable__*.py")
         ):
             with suppress(OSError), open(pointer, errors="replace") as file:
                 for source in _existing(re.findall(f"(?m)^/.+|{_QUOTED_PATH}", file.read())):
                     paths += _packages_in(source)
-    return paths
+    with open(f"{prefix}/pyvenv.cfg", errors="replace") as file:
+        is_isolated = re.search(r"(?im)^include-system-site-packages\s*=\s*false", file.read()) is not None
+    return Reached(paths, is_isolated and bool(own) and paths == own)
+
+
+def installed_files(prefix: str) -> Iterator[str]:
+    """What was installed among a virtual environment's packages, data files too, as each package's RECORD lists it.
+
+    Files that hold the environment's own path are left out, and so is whatever a program has written there since.
+    """
+    import csv
+    import glob
+
+    for record in sorted(glob.glob(f"{glob.escape(prefix)}/lib/*/site-packages/*.dist-info/RECORD")):
+        packages = os.path.dirname(os.path.dirname(record))
+        with suppress(OSError, csv.Error), open(record, errors="replace", newline="") as file:
+            names = [row[0] for row in csv.reader(file) if row and not re.search(_PLACED, row[0])]
+            yield from filter(os.path.isfile, (f"{packages}/{name}" for name in names))
 
 
 def _packages_in(source: str) -> list[str]:

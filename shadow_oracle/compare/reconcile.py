@@ -118,7 +118,7 @@ def judge(case: Case) -> Report:
         problems=tuple(problems),
         warnings=(
             *_cautions(case, results, silent),
-            *hollow_warnings(hollow, selected),
+            *hollow_warnings(golden, hollow, selected),
             *cost.warnings(case.costs, standing.entries),
         ),
         same_binary=golden is not None and _are_one_binary(golden, candidate, totals),

@@ -7,7 +7,7 @@ with the fingerprints of exactly those differences, so that any other change in 
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from shadow_oracle.compare.cell import forgive
@@ -53,18 +53,18 @@ class Written(NamedTuple):
     entry: Mapping[str, Json]
 
 
-def choose(reviewed: Reviewed, cell: str | None, group: int | str | None, count: int | None) -> Taken:
+def choose(reviewed: Reviewed, cell: str | None, groups: Sequence[int | str], count: int | None) -> Taken:
     """The open differences that `--cell` and `--group` both select."""
     ids: Iterable[str] = reviewed.results
     members = None
-    if group is not None:
-        ids = members = _finding(reviewed, group).members
+    if groups:
+        ids = members = _members(_finding(reviewed, name) for name in groups)
     if cell is not None:
         if not (matched := patterns.matching(cell, reviewed.results)):
             raise ShadowError(f'--cell "{cell}" matches no cell of the report{suggest(cell, reviewed.results)}')
         ids = [cell_id for cell_id in matched if members is None or cell_id in members]
         if not ids:
-            raise ShadowError(f'--cell "{cell}" matches no cell of group {group}')
+            raise ShadowError(f'--cell "{cell}" matches no cell of group {listing(map(str, groups))}')
     if not (taken := reviewed.open_differences(ids, members)):
         raise ShadowError(f"nothing to accept: {listing(_state(reviewed, cell_id) for cell_id in ids)}")
     # A mistyped id is a regex that matches its whole family, even if only one of them fails.
@@ -76,6 +76,13 @@ def choose(reviewed: Reviewed, cell: str | None, group: int | str | None, count:
             f"({listing(taken)}); if that is meant, pass --count {len(taken)}"
         )
     return taken
+
+
+def _members(findings: Iterable[Group]) -> dict[str, tuple[str, ...]]:
+    members: dict[str, tuple[str, ...]] = {}
+    for finding in findings:
+        members |= {cell_id: members.get(cell_id, ()) + marks for cell_id, marks in finding.members.items()}
+    return members
 
 
 def _finding(reviewed: Reviewed, name: int | str) -> Group:

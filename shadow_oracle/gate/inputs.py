@@ -20,7 +20,9 @@ def shown_inputs(product: Product, candidate: Mapping[str, Json]) -> Invocations
     """`candidate` is its recording's `meta`. A secret that a cell spells out is masked, as it is in the output."""
     data, secrets = product.settings.data, secrets_of(product.settings)
     sources = Sources(data, secrets.scrub_text if secrets else str, partial(_content, data))
-    return invocations(product.cells, str(candidate.get("binary") or "BIN"), sources)
+    name = str(candidate.get("binary") or "BIN")
+    program = str(candidate.get("program") or ("BIN" if ":" in name else name.rpartition("/")[2]))
+    return invocations(product.cells, program, sources)
 
 
 def _content(data: str, name: str) -> str | None:

@@ -28,6 +28,7 @@ from shadow_oracle.model.cell import Binary, Cell, Product
 from shadow_oracle.model.code import Identity, doubt_of_sameness
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.exactjson import Json
+from shadow_oracle.model.placeholders import shell_word
 from shadow_oracle.model.recorded import Row
 from shadow_oracle.model.rule import OWN_NAME_RULE
 from shadow_oracle.model.selection import Selection
@@ -148,7 +149,7 @@ def record(
             "code": code._asdict(),
             "observations": _oldest_observations(earlier, len(cells) < len(rows)),
             **_pin(binary, earlier),
-            **_commit(binary),
+            **_revision(binary),
             "masks_own_folders": binary.folders is not None,
             **{key: step[key] for key in ("harness_rev", "tool_digest", "host_triple", "at")},
             "rules": own_rule_ids(product),
@@ -171,8 +172,13 @@ def masked_like(golden: Recording | None, binary: Binary) -> Binary:
     return binary._replace(folders=None)
 
 
-def _commit(binary: Binary) -> dict[str, Json]:
-    return {"commit": binary.revision.commit} if binary.revision and not binary.revision.is_edited else {}
+def _revision(binary: Binary) -> dict[str, Json]:
+    """A revision's name is not that of a program, so reports need its command, without the folders of this build."""
+    if binary.revision is None:
+        return {}
+    words = [os.path.basename(word) if os.path.isabs(word) else word for word in binary.command]
+    commit = {} if binary.revision.is_edited else {"commit": binary.revision.commit}
+    return {**commit, "program": " ".join(map(shell_word, words))}
 
 
 def _pin(binary: Binary, earlier: Recording | None) -> dict[str, Json]:

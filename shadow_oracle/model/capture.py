@@ -1,12 +1,13 @@
 """What one cell did."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
 from shadow_oracle.model.content import reader_of
 from shadow_oracle.model.exactjson import Json, dumps, exact, loads
 from shadow_oracle.model.observations import BUILT_IN_EFFECTS, declared
-from shadow_oracle.model.remarks import Kind, Remark
+from shadow_oracle.model.remarks import WITH_FINDINGS, Kind, Remark
 from shadow_oracle.model.text import decode, is_sealed
 
 
@@ -79,10 +80,18 @@ class Capture(NamedTuple):
         statuses = self.status if isinstance(self.status, list) else [self.status]
         return bool(statuses) and all(type(each) is int and each not in _SUCCESSES for each in statuses)
 
+    @property
+    def reports_findings(self) -> bool:
+        """Whether it exits 1 as a linter or `diff` does when it has done its work: with a result, and no complaint."""
+        is_quiet = self.status == 1 and not self.effects.get("stderr")
+        return is_quiet and bool(self.body) and not re.search(_COMPLAINT, body_text(self.body)[:200])
+
     def remarks(self, expects_status: bool) -> tuple[Remark, ...]:
         """What a recording notes of it, so that judging need not open the files of a cell that has not changed."""
         mismatch = (Remark(Kind.MISMATCH),) if self.reference else ()
-        return (*mismatch, Remark(Kind.REFUSED)) if not expects_status and self.is_refusal else mismatch
+        if expects_status or not self.is_refusal:
+            return mismatch
+        return *mismatch, WITH_FINDINGS if self.reports_findings else Remark(Kind.REFUSED)
 
     def tidied(self) -> "Capture":
         """With whatever Python values a driver used turned into exact JSON."""
@@ -93,6 +102,7 @@ class Capture(NamedTuple):
 
 # A number alone does not say whether it is an exit code, so those that HTTP gives to a success count as one.
 _SUCCESSES = frozenset({0, *range(100, 104), *range(200, 209), 226, *range(300, 400)})
+_COMPLAINT = r"(?i)^\W*(?:[\w.-]+: )?error|usage"
 _BODY_WRAPPERS = ("json", "events", "eventstream")
 
 

@@ -55,10 +55,9 @@ class Sources(NamedTuple):
 _NO_SOURCES = Sources()
 
 
-def invocations(cells: Iterable[Cell], binary: str, sources: Sources = _NO_SOURCES) -> Invocations:
+def invocations(cells: Iterable[Cell], program: str, sources: Sources = _NO_SOURCES) -> Invocations:
     """Each is made when it is first asked for, since most cells pass and are never shown."""
     by_id = cache(lambda: {cell.id: cell for cell in cells})
-    program = binary.rpartition("/")[2] if ":" not in binary else "BIN"
 
     @cache
     def of(cell_id: str) -> Invocation:

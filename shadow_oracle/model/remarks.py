@@ -24,6 +24,9 @@ class Remark(NamedTuple):
     text: str = ""
 
 
+WITH_FINDINGS = Remark(Kind.REFUSED, "findings")  # the exit code is that of a refusal, but the output looks like work
+
+
 class Remarked(Protocol):
     @property
     def id(self) -> str: ...

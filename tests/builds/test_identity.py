@@ -112,3 +112,49 @@ def test_sameness_is_claimed_only_where_it_is_sure(releases):
         releases.shadow("record", "--bin", command, "--out", "golden", "--force").exits(0)
         releases.replay("golden", command).exits(0)
         assert releases.report()["same_binary"] is is_sure
+
+
+@pytest.fixture
+def installed(project):
+    """A program as pip leaves it in a virtual environment, and the folder of its packages."""
+    venv.create(project.path / "v", symlinks=True)
+    [packages] = project.path.glob("v/lib/*/site-packages")
+    project.write(packages / "pkg/__init__.py", "def main(): print(1)")
+    project.write(packages / "pkg/rules.conf", "1")
+    listed = ("../../../bin/pkg", "pkg/__init__.py", "pkg/rules.conf", "pkg-1.dist-info/RECORD")
+    project.write(packages / "pkg-1.dist-info/RECORD", "".join(f"{name},,\r\n" for name in listed))
+    start = f"#!/bin/sh\n'''exec' \"{project.path}/v/bin/python\" \"$0\" \"$@\"\n' '''"  # for a path with a space
+    script = project.write("v/bin/pkg", f"{start}\nimport sys\nfrom pkg import main\nmain()\n")
+    script.chmod(0o755)
+    return script, packages
+
+
+def test_a_program_installed_in_a_virtual_environment_is_known_whole_with_its_data_files(project, installed):
+    script, packages = installed
+    before = code_of(binary(script))
+    assert before.extent is code_of(binary(script.parent / "python", "-m", "pkg")).extent is Extent.WHOLE
+    project.write(packages / "pkg/cache.tmp", "what the program wrote itself")
+    assert code_of(binary(script)) == before
+    project.write(packages / "pkg/rules.conf", "2")
+    assert code_of(binary(script)) != before
+
+
+@pytest.mark.parametrize("reach", ["installed in place", "system packages", "PYTHONPATH", "a script from elsewhere"])
+def test_a_virtual_environment_that_reaches_outside_is_not_known_whole(project, installed, reach):
+    script, packages = installed
+    source = project.write("source/other.py", "")
+    if reach == "installed in place":
+        project.write(packages / "other.pth", f"{source.parent}\n")
+    elif reach == "system packages":
+        venv.create(project.path / "v", symlinks=True, system_site_packages=True)
+    elif reach == "a script from elsewhere":
+        script = project.write("elsewhere", script.read_text())
+    env = {"PYTHONPATH": str(source.parent)} if reach == "PYTHONPATH" else {}
+    assert code_of(binary(script, **env)).extent is Extent.PART
+
+
+def test_an_update_from_a_virtual_environment_gives_no_warning(project, installed):
+    project.cells({"id": "a", "exec": {}})
+    project.shadow("record", "--bin", installed[0]).exits(0)
+    project.cells({"id": "a", "exec": {}}, {"id": "b", "exec": {}})
+    assert "identified" not in project.shadow("record", "--bin", installed[0], "--update").exits(0).out

@@ -195,3 +195,14 @@ IDS = st.sets(st.text("ab|.(\\$ \n", min_size=1, max_size=4), max_size=60)
 @given(IDS.filter(bool), IDS)
 def test_an_entrys_pattern_matches_its_cells_and_no_others(wanted, others):
     assert set(patterns.matching(alternation.strictly(wanted), wanted | others)) == wanted
+
+
+def test_several_groups_make_one_entry_and_the_rest_still_fails(abc):
+    new = "echo $1 v2.0.0; [ $1 != c ] || echo oops >&2; [ $1 != a ] || touch made"
+    abc.gate("echo $1 v1.0.0", new).exits(2)
+    numbers = {group["class"]: str(number) for number, group in enumerate(abc.report()["groups"], 1)}
+    accept(abc, "--group", numbers["body"], "--group", "9").exits(3, "no group 9")
+    accept(abc, "--group", numbers["body"], "--group", numbers["effects.stderr"]).exits(0, "3 cells")
+    assert len(entries(abc)) == 1
+    abc.gate("echo $1 v1.0.0", new).exits(2)
+    assert abc.verdicts() == {"cli|a": "FAIL", "cli|ab": "ACCEPTED", "cli|c": "ACCEPTED"}

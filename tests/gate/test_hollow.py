@@ -55,3 +55,15 @@ def test_report_json_lists_every_warning_of_the_terminal(project):
     program = project.program("old", PROGRAM)
     said = project.replay(program, program).exits(0, "same binary", "never fired").out.splitlines()
     assert project.report()["warnings"] == said[:-1]
+
+
+def test_a_linter_s_findings_are_not_called_an_error_and_the_fix_is_given(project):
+    linter = 'case $1 in bad) echo "a.yml:3 line too long";; typo) echo "usage: lint FILE";; esac; exit 1'
+    project.cells(exits("lint|bad", "bad"), exits("other|typo", "typo"))
+    project.gate(linter, linter).exits(0)
+    report = project.report()
+    [about_findings] = [warning for warning in report["warnings"] if "lint|bad" in warning]
+    assert "as a linter does" in about_findings and "`expect: {status: 1}`" in about_findings
+    assert any("In 1 cell the golden only refused" in each and "other|typo" in each for each in report["warnings"])
+    assert [each for each in report["warnings"] if "credentials" in each and '"lint"' in each] == []
+    assert report["totals"]["refused"] == 2  # it may still be an error that went to stdout

@@ -9,7 +9,12 @@ from shadow_oracle.model.errors import ShadowError
 def configure(parser: options.Parser) -> None:
     parser.add_argument("--cell", metavar="REGEX", help="an id, or a regex searched in ids")
     parser.add_argument(
-        "--group", type=_finding, metavar="ID", help="one finding, by its id or its number in the report"
+        "--group",
+        type=_finding,
+        action="append",
+        default=[],
+        metavar="ID",
+        help="a finding, by its id or its number in the report; repeatable",
     )
     parser.add_argument("--count", type=options.positive, metavar="N", help="how many failing cells this takes")
     parser.add_argument("--why", metavar="TEXT", required=True, help="why the change is right")
@@ -25,7 +30,7 @@ def _finding(text: str) -> int | str:
 
 
 def run(args: Namespace) -> int:
-    if args.cell is None and args.group is None:
+    if args.cell is None and not args.group:
         raise ShadowError("shadow accept: say what to accept, with --cell or --group; `shadow review` walks them all")
     reviewed = reviewing.open_report(args)
     proposal = accepting.propose(reviewed, accepting.choose(reviewed, args.cell, args.group, args.count))

@@ -249,11 +249,7 @@ def _as_input(body: Json) -> str:
 
 
 def _is_taken(capture: Capture) -> bool:
-    """A checker that prints its findings and exits 1 has done its work too."""
-    if not signs.is_refusal(capture.status):
-        return True
-    is_quiet = capture.status == 1 and not capture.effects.get("stderr")
-    return is_quiet and bool(capture.body) and not re.search(r"(?i)usage|error", body_text(capture.body)[:200])
+    return not signs.is_refusal(capture.status) or capture.reports_findings
 
 
 def _behaviour(capture: Capture, case: Case, given: Invocation | None) -> str:

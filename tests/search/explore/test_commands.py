@@ -189,7 +189,7 @@ def test_between_revisions_it_aims_at_changed_lines_and_names_those_that_never_r
     project.write("tool.py", source.replace("(1)", "(2)").replace("(3)", "(4)"))
     sides = ("--golden", "git:HEAD", "--candidate", "git:.")
     run = project.shadow("explore", *sides, "--runs", 50, env={"XDG_CACHE_HOME": project.path.parent / "cache"})
-    run.exits(2, "BIN sesame", "tool.py: 5.")
+    run.exits(2, "python3 tool.py sesame", "tool.py: 5.")
 
 
 def test_a_traceback_is_a_crash_and_is_named_by_its_error(project):
