@@ -24,6 +24,7 @@ from shadow_oracle.model.cell import CellInfo
 from shadow_oracle.model.errors import ShadowError, Where
 from shadow_oracle.model.selection import Selection
 from shadow_oracle.model.verdict import CellResult, Report, Verdict
+from shadow_oracle.model.words import plural, visible
 from shadow_oracle.report import files, terminal, wording
 from shadow_oracle.report.machine import load_report
 from shadow_oracle.store.opening import open_recording
@@ -149,7 +150,7 @@ class Gate:
         first = next(iter(self.seen.values()))
         counts = Counter(said["verdict"] for said in self.seen.values())
         tally = ", ".join(f"{counts[verdict]} {verdict.lower()}" for verdict in Verdict if counts[verdict])
-        terminalreporter.line(f"{wording.plural(len(self.seen), 'cell')}: {tally}   {first['binaries']}")
+        terminalreporter.line(f"{plural(len(self.seen), 'cell')}: {tally}   {first['binaries']}")
         if len(self.seen) < int(first["corpus"]):
             terminalreporter.line(f"Only part of the corpus was judged: {len(self.seen)} of {first['corpus']} cells.")
         if self._compared_nothing():
@@ -182,7 +183,7 @@ class Cells(pytest.Collector):
 
 class CellItem(pytest.Item):
     def __init__(self, *, gate: Gate, cell_id: str, where: Where | None, **node: Any) -> None:
-        super().__init__(name=wording.visible(cell_id), **node)
+        super().__init__(name=visible(cell_id), **node)
         self.gate, self.cell_id, self.where = gate, cell_id, where
         self.add_marker("shadow")
 

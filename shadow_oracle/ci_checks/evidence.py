@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 from shadow_oracle.ci_checks.floors import UNITS, NotRun
 from shadow_oracle.ci_checks.headers import MODES
 from shadow_oracle.config.nodes import read_text
-from shadow_oracle.model.errors import ShadowError, Where
-from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_INCOMPLETE, EXIT_PASS
+from shadow_oracle.model.errors import EXIT_FAIL, EXIT_INCOMPLETE, EXIT_PASS, ShadowError, Where
 
 LEDGER_VARIABLE = "ORACLE_EVIDENCE_JSONL"
 _KEY_TYPES = {"script": str, "mode": str, **dict.fromkeys(("floor", "measured", *UNITS, "exit"), int), "ok": bool}

@@ -10,8 +10,7 @@ from shadow_oracle.ci_checks.evidence import Evidence
 from shadow_oracle.ci_checks.floors import Measurement, Meter, check_command
 from shadow_oracle.ci_checks.headers import Floor, HeaderError, parse_floor, script_text
 from shadow_oracle.disk import which
-from shadow_oracle.model.errors import Broken, ShadowError, suggest
-from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_INCOMPLETE, EXIT_PASS
+from shadow_oracle.model.errors import EXIT_FAIL, EXIT_INCOMPLETE, EXIT_PASS, Broken, ShadowError, suggest
 from shadow_oracle.sandbox import process
 
 

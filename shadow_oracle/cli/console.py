@@ -49,14 +49,14 @@ def say_all(lines: Iterable[str]) -> None:
 
 
 def say_findings(verdict: str, findings: Iterable[str]) -> None:
-    from shadow_oracle.report.wording import visible
+    from shadow_oracle.model.words import visible
 
     say_all(f"{paint(verdict, verdict)} {visible(finding)}" for finding in findings)
 
 
 def say_outcomes(*groups: tuple[str, str, Mapping[str, str]]) -> list[str]:
     """Each group is a verdict, the words that count it, and its cells with their reasons. Gives the counts."""
-    from shadow_oracle.report.wording import visible
+    from shadow_oracle.model.words import visible
 
     for verdict, _, cells in groups:
         say_all(f"{paint(verdict, verdict)} {visible(cell_id)}\n  {visible(why)}" for cell_id, why in cells.items())
@@ -95,7 +95,7 @@ def _stop_printing() -> None:
 
 
 def complain(message: str) -> None:
-    from shadow_oracle.report.wording import visible
+    from shadow_oracle.model.words import visible
 
     _clear_progress()
     with suppress(OSError):

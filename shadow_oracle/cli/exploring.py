@@ -12,8 +12,8 @@ from shadow_oracle.config.product import load_product
 from shadow_oracle.importers import starter
 from shadow_oracle.model.cell import Product
 from shadow_oracle.model.verdict import Report, Verdict
+from shadow_oracle.model.words import plural, visible
 from shadow_oracle.report import digest, files, selecting, terminal, wording
-from shadow_oracle.report.wording import plural, visible
 from shadow_oracle.search.explore.exploring import Exploration, ExploreOptions
 from shadow_oracle.search.explore.searching import Budget
 

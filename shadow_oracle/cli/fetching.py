@@ -5,7 +5,7 @@ import os
 from shadow_oracle.builds import pins
 from shadow_oracle.cli import console
 from shadow_oracle.cli.options import Parser
-from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_PASS
+from shadow_oracle.model.errors import EXIT_FAIL, EXIT_PASS
 
 
 def add_options(parser: Parser) -> None:

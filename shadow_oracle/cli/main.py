@@ -124,8 +124,8 @@ def _after_interruption() -> str:
 
 def _without_secrets(message: str, args: argparse.Namespace | None) -> str:
     with suppress(Exception):
+        from shadow_oracle.config.secrets import secrets_of
         from shadow_oracle.config.settings import load_settings
-        from shadow_oracle.gate.cellrun import secrets_of
 
         if args is not None and (secrets := secrets_of(load_settings(args.data, None))):
             return secrets.scrub_text(message)

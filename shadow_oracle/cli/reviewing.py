@@ -8,8 +8,9 @@ from shadow_oracle.gate import reported
 from shadow_oracle.gate.accepting import Written, unlike_cells
 from shadow_oracle.gate.reviewed import Reviewed, Taken
 from shadow_oracle.model.verdict import as_shown
+from shadow_oracle.model.words import plural, visible
 from shadow_oracle.report import terminal
-from shadow_oracle.report.wording import command_line, input_lines, plural, visible
+from shadow_oracle.report.wording import command_line, input_lines
 
 
 def add_options(parser: options.Parser) -> None:

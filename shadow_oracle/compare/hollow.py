@@ -8,6 +8,7 @@ from shadow_oracle.model.errors import listing
 from shadow_oracle.model.recorded import Recorded
 from shadow_oracle.model.remarks import WITH_FINDINGS, Kind, Remark
 from shadow_oracle.model.verdict import CellResult
+from shadow_oracle.model.words import plural
 
 _REFUSED = Remark(Kind.REFUSED)
 
@@ -25,14 +26,14 @@ def hollow_warnings(golden: Recorded | None, hollow: Sequence[str], selected: Se
     errors = [cell_id for cell_id in hollow if _REFUSED in golden.rows[cell_id].remarks]
     if errors:
         yield (
-            f"In {_cells(errors)} the golden only refused, which shows little of the candidate: {listing(errors)}. "
-            "Where the refusal is the point, say so in expect.status."
+            f"In {plural(len(errors), 'cell')} the golden only refused, which shows little of the candidate: "
+            f"{listing(errors)}. Where the refusal is the point, say so in expect.status."
         )
     if with_findings:
         yield (
-            f"In {_cells(with_findings)} the golden printed a result and exited 1, as a linter does when it has "
-            f"findings: {listing(with_findings)}. If that is meant, add `expect: {{status: 1}}` to each, or once under "
-            "their file's `defaults`. Until then they count as refused."
+            f"In {plural(len(with_findings), 'cell')} the golden printed a result and exited 1, as a linter does when "
+            f"it has findings: {listing(with_findings)}. If that is meant, add `expect: {{status: 1}}` to each, or "
+            "once under their file's `defaults`. Until then they count as refused."
         )
     families, of_findings = _families_of_only(hollow, selected), _families_of_only(with_findings, selected)
     if suspect := [family for family in families if family not in of_findings]:
@@ -45,10 +46,6 @@ def _families_of_only(ids: Sequence[str], selected: Sequence[CellInfo]) -> list[
     wanted = set(ids)
     sizes, counts = Counter(c.family for c in selected), Counter(c.family for c in selected if c.id in wanted)
     return [f'"{family}"' for family, count in counts.items() if count == sizes[family]]
-
-
-def _cells(ids: Sequence[str]) -> str:
-    return "1 cell" if len(ids) == 1 else f"{len(ids)} cells"
 
 
 def _have_nothing_else(families: Sequence[str]) -> str:

@@ -15,7 +15,6 @@ from typing import NamedTuple
 from shadow_oracle.compare import cost
 from shadow_oracle.compare.cell import forgive, judge_cell
 from shadow_oracle.compare.differ import Comparison, finished
-from shadow_oracle.compare.groups import group
 from shadow_oracle.compare.hollow import hollow_cells, hollow_warnings
 from shadow_oracle.compare.standing import Standing
 from shadow_oracle.model import remarks
@@ -25,11 +24,12 @@ from shadow_oracle.model.code import Identity
 from shadow_oracle.model.cost import Cost
 from shadow_oracle.model.errors import ShadowError, listing
 from shadow_oracle.model.exactjson import Json
+from shadow_oracle.model.invocation import Invocations, no_invocations
 from shadow_oracle.model.recorded import Recorded, Row
 from shadow_oracle.model.register import Entry, Gap, Register
 from shadow_oracle.model.remarks import Kind
 from shadow_oracle.model.selection import Selection
-from shadow_oracle.model.verdict import CellResult, Difference, Report, Side, Totals, Verdict
+from shadow_oracle.model.verdict import CellResult, Difference, Group, Report, Side, Totals, Verdict
 
 
 class Case(NamedTuple):
@@ -45,6 +45,7 @@ class Case(NamedTuple):
     refuse_stale: bool = False
     refuse_hollow: bool = False
     costs: Mapping[str, Cost] = {}  # by cell, where they were measured
+    inputs: Invocations = no_invocations  # what each cell was given, which helps to tell the causes apart
 
 
 def registered(corpus: Mapping[str, CellInfo], golden: Recorded | None, owed: Iterable[str]) -> dict[str, CellInfo]:
@@ -108,7 +109,7 @@ def judge(case: Case) -> Report:
         tuple(results),
         _side(golden) if golden else None,
         _side(candidate),
-        groups=group(results),
+        groups=_findings(results, case.inputs) if totals.failed else (),
         selection=filters and {**filters, "selected": len(selected), "corpus": len(cells)},
         entries=_forgivers(case.register, results),
         stale=stale,
@@ -127,6 +128,12 @@ def judge(case: Case) -> Report:
     )
 
 
+def _findings(results: Sequence[CellResult], inputs: Invocations) -> tuple[Group, ...]:
+    from shadow_oracle.compare.groups import group
+
+    return group(results, inputs)
+
+
 def _are_one_binary(golden: Recorded, candidate: Recorded, totals: Totals) -> bool:
     """Equal files at two paths that behave differently have more code than was found."""
     old, new = Identity.of(golden.meta), Identity.of(candidate.meta)
@@ -143,13 +150,14 @@ def _silent_probes(candidate: Recorded, results: Sequence[CellResult]) -> set[st
 
 def _cautions(case: Case, results: Sequence[CellResult], silent: set[str]) -> tuple[str, ...]:
     """A cell's caution is given whatever its verdict, since its differences do not show what it left unchecked."""
-    ran = [case.candidate.rows[result.id] for result in results if result.id in case.candidate.rows]
-    passed = [case.candidate.rows[result.id] for result in results if result.verdict is Verdict.PASS]
+    rows, golden_rows = case.candidate.rows, case.golden.rows if case.golden else {}
+    ids = [result.id for result in results if result.id in rows]
+    ran, in_golden = ([row for row in map(each.get, ids) if row and row.remarks] for each in (rows, golden_rows))
+    passed = [rows[result.id] for result in results if result.verdict is Verdict.PASS] if ran else []
     # A part of the corpus cannot show that a filter is wrong, but it can fail to show that it is right.
     if passed and passed[0].remarks:
         silent = silent | set.intersection(*(set(remarks.texts([row], Kind.UNMATCHED)) for row in passed))
-    in_golden = [case.golden.rows[row.id] for row in ran if row.id in case.golden.rows] if case.golden else []
-    seeded = remarks.seeded_row_warnings([row for row in (*in_golden, *ran) if row.remarks])
+    seeded = remarks.seeded_row_warnings([*in_golden, *ran])
     return (*remarks.warnings(ran, Kind.CAUTION), *seeded, *remarks.silent_probe_warnings(sorted(silent)))
 
 

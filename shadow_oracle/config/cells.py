@@ -9,6 +9,7 @@ driver's `prepare` may check the block and declare the files and rules that it n
 import itertools
 import math
 import os
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -69,6 +70,7 @@ CELL_FIELDS: dict[str, Shape] = {
     "cost": COST,
 }
 _VARIABLE_KEYS = ("matrix", "vars")
+_OPTIONS = frozenset(CellOptions._fields)
 _COMMON_KEYS = frozenset((*CELL_FIELDS, *_VARIABLE_KEYS))
 CELLS_FILE = Record(
     {"defaults": Unread("Keys for each cell of this file."), "cells": ListOf(Unread(), "The cells.")},
@@ -82,7 +84,7 @@ class Loading:
         self.settings = settings
         self.data = settings.data
         self.definition: Mapping[str, Any] = definition
-        self.where = definition.where(driver)
+        self._fields, self._driver = definition, driver
         self.may_be_absent = "needs_fixture" in definition
         self.uses: list[str] = []
         self.variables: list[str] = []
@@ -90,6 +92,10 @@ class Loading:
         self.timeout: float | None = None  # a driver's own default for `timeout_secs`
         self.wants_mock = False
         self.upgrades = False  # its service runs as the golden until a step says otherwise
+
+    @property
+    def where(self) -> Where:
+        return self._fields.where(self._driver)
 
     def file(self, relative: str, where: Where | None = None) -> str:
         """The absolute path of a file or folder in the data directory, which from now on is among the cell's inputs."""
@@ -118,6 +124,9 @@ class CellReader:
         self._records: dict[str, Record] = {}
         environments = [settings.env, *(spec.env for spec in settings.binaries.values())]
         self._mock_in_environment = any("{{mock" in (value or "") for env in environments for value in env.values())
+        services = settings.services
+        under_test = services.keys() - {helper for service in services.values() for helper in service.helpers}
+        self._usual_service = under_test.pop() if len(under_test) == 1 else "default"
         self._placeholders: dict[frozenset[str], frozenset[str]] = {}
 
     def read_all(self, unsaved: Mapping[str, str] | None = None) -> tuple[Cell, ...]:
@@ -184,6 +193,8 @@ class CellReader:
 
     def _driver_of(self, node: Node) -> Driver:
         blocks = [key for key in node.value if key not in _COMMON_KEYS and not key.startswith("_")]
+        if len(blocks) == 1 and "driver" not in node.value and (only := self.drivers.get(blocks[0])):
+            return only
         for key in blocks:
             if self.drivers.get(key) is None:
                 known = [*_COMMON_KEYS, *self.drivers.names()]
@@ -237,7 +248,7 @@ class CellReader:
                 f'the service "{service.name}" is at a url, so it cannot be upgraded; let the run start it'
             )
         info = self._info(definition, driver, service.name if service and shared is True else "")
-        plain = {key: _plain(value) for key, value in definition.items()}
+        plain = _plain(definition)
         cell = Cell(
             info=info,
             where=node.where,
@@ -253,7 +264,7 @@ class CellReader:
             shares_boot=bool(shared),
             upgrades=loading.upgrades,
             runs_golden=loading.upgrades or (placeholders.GOLDEN in pending and placeholders.GOLDEN not in declared),
-            options=CellOptions(**options) if (options := typed_fields(CellOptions, plain)) else NO_OPTIONS,
+            options=NO_OPTIONS if _OPTIONS.isdisjoint(plain) else CellOptions(**typed_fields(CellOptions, plain)),
         )
         if cell.uses_mock:
             mock.check_cell(self.settings, cell)
@@ -263,7 +274,7 @@ class CellReader:
         cell_id = definition["id"]
         if "{{" in cell_id:
             cell_id = placeholders.fill_text(cell_id, lambda name: _only_variables(name, definition))
-        family = definition.get("family") or cell_id.partition("|")[0]
+        family = sys.intern(definition.get("family") or cell_id.partition("|")[0])
         plane = definition.get("plane", "")
         return CellInfo(cell_id, family, plane, self.settings.body_weight(family), driver.reference, unit)
 
@@ -271,8 +282,7 @@ class CellReader:
         services = self.settings.services
         name: str | None = definition.get("service")
         if name is None and (driver.needs_service or "mutation" in definition):
-            under_test = services.keys() - {helper for service in services.values() for helper in service.helpers}
-            name = under_test.pop() if len(under_test) == 1 else "default"
+            name = self._usual_service
         is_implied = name == IMPLIED_SERVICE.name and driver.needs_service and not (services or driver.boots_service)
         if name is not None and name not in services and not is_implied:
             fix = suggest(name, services) or "; describe how to start it under `services` in oracle.yaml"
@@ -312,5 +322,5 @@ def _merged(inherited: Node, own: Node, depth: int) -> Node:
 def _plain(value: Any) -> Any:
     """Without the nodes that `Fields` hold on to, which outweigh the values."""
     if type(value) is Fields:
-        return {key: _plain(item) for key, item in value.items()}
-    return [_plain(item) for item in value] if type(value) is list else value
+        return {key: item if type(item) is str else _plain(item) for key, item in value.items()}
+    return [item if type(item) is str else _plain(item) for item in value] if type(value) is list else value

@@ -9,14 +9,14 @@ from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.inputs import EMPTY_FOLDER_MARK
 
 NOT_CONTENT = frozenset({"__pycache__", ".git", ".DS_Store", EMPTY_FOLDER_MARK})
-_CHUNK = 1 << 20
+_CHUNK = 1 << 16
 
 
 def file_sha256(path: str, *, any_line_ending: bool = False) -> str:
     """With `any_line_ending`, a text file's digest survives git's autocrlf."""
     digest = hashlib.sha256()
     try:
-        with open(path, "rb") as file:
+        with open(path, "rb", buffering=0) as file:
             chunk = file.read(_CHUNK)
             is_text = any_line_ending and b"\0" not in chunk[:8000]
             while chunk:

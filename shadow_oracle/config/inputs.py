@@ -12,7 +12,7 @@ from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.inputs import Inputs
 from shadow_oracle.model.text import fingerprint
 
-_NO_INPUTS = ("why", "driver", "cost")  # keys of a cell that change nothing of what it records
+_NO_INPUTS = frozenset({"why", "driver", "cost"})  # keys of a cell that change nothing of what it records
 _SURROUNDINGS = ("env", "pass_env", "secrets", "ignore_files")
 
 
@@ -20,19 +20,23 @@ class InputDigests:
     def __init__(self, product: Product) -> None:
         self.product = product
         self._paths: dict[str, str] = {}
+        self._file_sets: dict[tuple[str, ...], str] = {(): ""}
         self._services: dict[tuple[str | None, bool], str] = {}
         self._rule_sets: dict[tuple[int, ...], str] = {}
-        self._earlier: dict[str, str] | None = None
+        self._earlier: dict[str, tuple[Cell, str, str]] | None = None
 
     def of(self, cell: Cell) -> Inputs:
         service = self.product.settings.services.get(cell.service or "")
+        in_order, definition, earlier = self._chained()[cell.id] if cell.info.unit else (None, "", "")
+        if in_order is not cell:
+            definition = self._definition(cell)
         return Inputs(
-            definition=self._definition(cell),
+            definition=definition,
             service=self._service(cell),
             files=self._files(cell.uses + (service.uses if service else ())),
             rules=self.rules(cell),
             driver=f"{cell.driver.name}.{cell.driver.revision}",
-            earlier=self._earlier_cells()[cell.id] if cell.info.unit else "",
+            earlier=earlier,
         )
 
     def rules(self, cell: Cell) -> str:
@@ -43,7 +47,10 @@ class InputDigests:
         return self._rule_sets[key]
 
     def _definition(self, cell: Cell) -> str:
-        return fingerprint({key: value for key, value in cell.definition.items() if key not in _NO_INPUTS})
+        written = cell.definition
+        if _NO_INPUTS.isdisjoint(written) and type(written) is dict:
+            return fingerprint(written)
+        return fingerprint({key: value for key, value in written.items() if key not in _NO_INPUTS})
 
     def _service(self, cell: Cell) -> str:
         key = (cell.service, cell.uses_mock)
@@ -61,18 +68,20 @@ class InputDigests:
         return self._services[key]
 
     def _files(self, paths: tuple[str, ...]) -> str:
-        for path in paths:
-            if path not in self._paths:
+        if paths not in self._file_sets:
+            for path in [path for path in paths if path not in self._paths]:
                 self._paths[path] = path_sha256(path, any_line_ending=True) if os.path.exists(path) else "absent"
-        return fingerprint([self._paths[path] for path in paths]) if paths else ""
+            self._file_sets[paths] = fingerprint([self._paths[path] for path in paths])
+        return self._file_sets[paths]
 
-    def _earlier_cells(self) -> dict[str, str]:
-        """On a shared service, what ran before a cell is among its inputs."""
+    def _chained(self) -> dict[str, tuple[Cell, str, str]]:
+        """On a shared service, what ran before a cell is among its inputs. Gives its own digest, and theirs."""
         if self._earlier is None:
             self._earlier = {}
             chains: dict[str, str] = {}
             for cell in self.product.cells:
                 if unit := cell.info.unit:
-                    self._earlier[cell.id] = chain = chains.get(unit, "")
-                    chains[unit] = fingerprint([chain, self._definition(cell), self._files(cell.uses)])
+                    chain, definition = chains.get(unit, ""), self._definition(cell)
+                    self._earlier[cell.id] = cell, definition, chain
+                    chains[unit] = fingerprint([chain, definition, self._files(cell.uses)])
         return self._earlier

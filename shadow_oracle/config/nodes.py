@@ -6,6 +6,7 @@ every scalar stays text until a shape (see `schema`) says what it must be, and e
 
 import os
 import re
+import sys
 from bisect import bisect
 from collections.abc import Callable
 from typing import Any
@@ -213,13 +214,14 @@ class _Composer:
         self.size += 1
         if kind is self.events.ScalarEvent and event.anchor is None and event.tag is None:
             return Node(event.value, self.file, line, not event.style)
-        where = Where(self.file, line)
         if kind is self.events.AliasEvent:
-            return self.alias(event.anchor, where, depth)
+            return self.alias(event.anchor, Where(self.file, line), depth)
         if event.tag is not None and event.tag.rpartition(":")[2] not in ("str", "int", "float", "bool", "map", "seq"):
-            raise where.error(f'the YAML tag "{event.tag}" is not supported; quote text that starts with "!"')
+            raise Where(self.file, line).error(
+                f'the YAML tag "{event.tag}" is not supported; quote text that starts with "!"'
+            )
         if depth >= limits.NESTING:
-            raise where.error(f"nested more than {limits.NESTING} levels deep")
+            raise Where(self.file, line).error(f"nested more than {limits.NESTING} levels deep")
         size_before, deepest_before, self.deepest = self.size, self.deepest, depth
         if kind is self.events.ScalarEvent:
             node = Node(event.value, self.file, line, not event.style and not str(event.tag).endswith(":str"))
@@ -231,7 +233,8 @@ class _Composer:
             node = Node(self.mapping(depth), self.file, line)
         if event.anchor is not None:
             self.anchors[event.anchor] = (node, self.size - size_before + 1, self.deepest - depth)
-        self.deepest = max(self.deepest, deepest_before)
+        if deepest_before > self.deepest:
+            self.deepest = deepest_before
         return node
 
     def alias(self, name: str, where: Where, depth: int) -> Node:
@@ -248,19 +251,27 @@ class _Composer:
             )
         return node.holding(node.value)
 
+    def key(self, event: Any, depth: int) -> tuple[str, bool]:
+        """Its text, and whether that is unquoted. All the cells share one copy of each text."""
+        if type(event) is self.events.ScalarEvent and event.anchor is None and event.tag is None:
+            self.size += 1
+            return sys.intern(event.value), not event.style
+        node = self.node(event, depth)
+        if not isinstance(node.value, str):
+            raise node.error('a key must be text; a value that starts with "{{" needs quotes, as in "{{bin}}"')
+        return node.value, node.plain
+
     def mapping(self, depth: int) -> dict[str, Node]:
         members: dict[str, Node] = {}
         inherited: list[Node] = []
         while type(event := self.next_event()) is not self.events.MappingEndEvent:
-            key = self.node(event, depth + 1)
-            if not isinstance(key.value, str):
-                raise key.error('a key must be text; a value that starts with "{{" needs quotes, as in "{{bin}}"')
+            key, is_plain = self.key(event, depth + 1)
             node = self.node(self.next_event(), depth + 1)
             node.key_line = event.start_mark.line + 1
-            if key.value == "<<" and key.plain:
+            if key == "<<" and is_plain:
                 inherited += node.value if isinstance(node.value, list) else [node]
-            else:
-                _add_member(members, key.value, node)
+            elif members.setdefault(key, node) is not node:
+                _add_member(members, key, node)
         for source in inherited:
             if not isinstance(source.value, dict):
                 raise source.key_where.error('"<<" merges a map, or a list of maps')

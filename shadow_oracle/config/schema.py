@@ -146,7 +146,7 @@ class Text(Shape):
         return node
 
     def convert(self, node: Node, scope: Scope | None, name: str) -> Any:
-        return node.value if scope is None else scope.fill(node.value, node)
+        return node.value if scope is None or "{{" not in node.value else scope.fill(node.value, node)
 
     def describe(self) -> dict[str, Json]:
         return {"type": ["string", "number", "boolean", "null"]}
@@ -382,7 +382,7 @@ class Record(Shape):
         if self.one_of and not any(key in values for key in self.one_of):
             raise node.error(f"{name} needs one of {listing(self.one_of, 20)}")
         for group in self.exclusive:
-            if len(given := [key for key in group if key in values]) > 1:
+            if len(values) > 1 and len(given := [key for key in group if key in values]) > 1:
                 raise values.error(given[1], f'"{given[0]}" and "{given[1]}" cannot both be in {name}; keep one')
         return values
 

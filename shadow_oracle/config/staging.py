@@ -128,6 +128,8 @@ def check_placeholders(scope: Scope, declared: Collection[str] = ()) -> frozense
 
 def used_paths(definition: Fields, files: tuple[StagedFile, ...], data: str, scope: Scope) -> tuple[str, ...]:
     """What a definition reads in the data directory: staged sources, `uses`, and paths spelled with `{{data}}`."""
+    if not files and not scope.pending and "uses" not in definition:
+        return ()
     paths = [file.source for file in files if file.source and os.path.isabs(file.source)]
     paths += [require_file(data, relative, definition.where("uses")) for relative in definition.get("uses", ())]
     if "data" in scope.pending:

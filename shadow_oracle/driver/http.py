@@ -79,4 +79,5 @@ def unanswered(request: Mapping[str, Any], form: Mapping[str, Json]) -> str | No
 
 
 def response_capture(request: Mapping[str, Any], form: dict[str, Json]) -> Capture:
-    return as_capture(form)._replace(alarm=unanswered(request, form))
+    capture, alarm = as_capture(form), unanswered(request, form)
+    return capture._replace(alarm=alarm) if alarm else capture

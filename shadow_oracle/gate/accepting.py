@@ -21,7 +21,8 @@ from shadow_oracle.model.invocation import Invocation
 from shadow_oracle.model.observations import CRITICAL, listing_order, weight
 from shadow_oracle.model.register import Entry
 from shadow_oracle.model.verdict import Difference, Group, Verdict, as_shown
-from shadow_oracle.report.wording import change, input_lines, place, plural, visible
+from shadow_oracle.model.words import plural, visible
+from shadow_oracle.report.wording import change, input_lines, place
 
 _STEM = "accepted-differences"
 _MOST_CELLS_SHOWN = 5

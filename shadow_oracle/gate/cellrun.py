@@ -10,8 +10,8 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
-from typing import TYPE_CHECKING
 
+from shadow_oracle.config.secrets import secrets_of
 from shadow_oracle.disk import which
 from shadow_oracle.model import expectation, limits
 from shadow_oracle.model.capture import BROKEN, MISSED_EXPECT, Capture, Outcome
@@ -19,33 +19,23 @@ from shadow_oracle.model.cell import Binary, Cell, Product
 from shadow_oracle.model.errors import Broken, Overrun, ShadowError, Unrunnable
 from shadow_oracle.model.exactjson import Json, same
 from shadow_oracle.model.remarks import Kind, Remark
-from shadow_oracle.model.settings import Settings
 from shadow_oracle.normalize.engine import normalize
+from shadow_oracle.normalize.plan import plan_of
 from shadow_oracle.observe import observing
 from shadow_oracle.sandbox import filetree, pool
 from shadow_oracle.sandbox.context import Context, inherited_environment
 from shadow_oracle.sandbox.resources import refuse_exhaustion, require_space
 from shadow_oracle.sandbox.site import Scratch, Site
 
-if TYPE_CHECKING:
-    from shadow_oracle.model.secrets import Secrets
-
 _GRACE_SECONDS = 2.0  # lets a driver's own timeout, which knows more, speak first
-
-
-def secrets_of(settings: Settings) -> "Secrets | None":
-    if not settings.secrets:
-        return None
-    from shadow_oracle.model.secrets import Secrets
-
-    return Secrets({name: os.environ.get(name, "") for name in settings.secrets})
+_Flat = tuple[tuple[str, ...], tuple[Json, ...] | None, tuple[Remark, ...]]
 
 
 def normalized(product: Product, cell: Cell, raw: Capture) -> Capture:
     """A raw capture under the cell's rules. In a worker, they are held to their time limit."""
     rules = product.rules.all_of(cell)
     # Reading has a limit of its own, since a long PDF takes more time than any regex should.
-    pool.limit_time(limits.READ_SECONDS if any(rule.action == "read" for rule in rules) else limits.RULE_SECONDS)
+    pool.limit_time(limits.READ_SECONDS if plan_of(rules).reads else limits.RULE_SECONDS)
     try:
         return normalize(raw, rules, lambda: pool.limit_time(limits.RULE_SECONDS))
     except (ShadowError, Overrun) as problem:
@@ -75,15 +65,15 @@ class Runner:
     def run_aside(self, cells: Sequence[Cell]) -> Iterator[tuple[Cell, Outcome]]:
         """`run_unit` in a worker of this worker's, so that cells that must run in order overlap with their storing."""
 
-        def work(_: int) -> Iterator[Outcome]:
-            return (outcome for _, outcome in self.run_unit(cells))
+        def work(_: int) -> Iterator[_Flat]:
+            return (_flat(outcome) for _, outcome in self.run_unit(cells))
 
-        def lost(_: int, sent: int, why: str) -> Iterator[Outcome]:
-            return (Outcome(cell.id, "FAIL", BROKEN, why) for cell in cells[sent:])
+        def lost(_: int, sent: int, why: str) -> Iterator[_Flat]:
+            return (_flat(Outcome(cell.id, "FAIL", BROKEN, why)) for cell in cells[sent:])
 
         self.scratch.forget_spare()
         with closing(pool.Pool(1, work, lost).run(1)) as results:
-            yield from zip(cells, results, strict=True)
+            yield from zip(cells, map(_rebuilt, results), strict=True)
 
     def _outcome(self, cell: Cell, site: Site) -> Outcome:
         context = Context(cell, self.settings, self.binary, site, self.inherited)
@@ -195,12 +185,13 @@ class Runner:
         for finish in finishers:
             capture = finish(capture)
 
-        context.left_site_empty = service is None and not files and site.is_empty()
+        if service is None and not files:
+            context.note_if_site_is_empty()
         context.changed_files = {} if context.left_site_empty else changed_files()
         effects = {**capture.effects, "files": context.changed_files}
         if "files" in capture.effects:
             effects["files (reported)"] = capture.effects["files"]
-        capture = observing.with_results(capture, observers)
+        observed = observing.results(capture, observers)
         _note_if_binary_never_ran(context)
         counts = {**capture.counts, **context.counts}
         for unit, least in cell.options.floor.items():
@@ -208,7 +199,7 @@ class Runner:
                 counted = ", ".join(f"{name} {count}" for name, count in sorted(counts.items())) or "nothing"
                 raise Broken(f"below its floor of {least} {unit}; it counted {counted}")
         return capture._replace(
-            effects=effects, counts=counts, draws={**site.generated_values, **capture.draws}
+            effects=effects, counts=counts, draws={**site.generated_values, **capture.draws}, **observed
         ).tidied()
 
     def _under_rules(self, context: Context, readings: dict[str, Json]) -> Json:
@@ -221,6 +212,16 @@ class Runner:
         if self.secrets:
             message = self.secrets.scrub_message(message)
         return str(normalize(Capture(body=message, draws=site.generated_values), self.product.rules.harness).body)
+
+
+def _flat(outcome: Outcome) -> _Flat:
+    """As plain tuples, which pickle several times as fast as named ones."""
+    return outcome[:4], outcome.capture and tuple(outcome.capture), outcome.remarks
+
+
+def _rebuilt(flat: _Flat) -> Outcome:
+    head, capture, remarks = flat
+    return Outcome._make((*head, capture and Capture._make(capture), remarks))
 
 
 def _note_if_binary_never_ran(context: Context) -> None:

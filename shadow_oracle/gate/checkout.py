@@ -7,6 +7,7 @@ those and is replayed without it would show a change that is not the product's.
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 
 from shadow_oracle.config.digests import NOT_CONTENT
 from shadow_oracle.config.nodes import shown_path
@@ -31,13 +32,15 @@ class Layouts:
     def __init__(self, product: Product) -> None:
         self._settings = product.settings
         self._facts: dict[str, list[str]] = {}
+        self._words: dict[tuple[str, ...], str] = {}
 
     def noted(self, cells: Iterable[Cell], rows: Mapping[str, Row]) -> dict[str, Row]:
         """The rows, with the layout as a remark on those whose cells use files."""
         noted = dict(rows)
         for cell in cells:
             if (words := self._in_words(cell)) is not None:
-                noted[cell.id] = rows[cell.id]._replace(remarks=(*rows[cell.id].remarks, Remark(Kind.LAYOUT, words)))
+                row = rows[cell.id]
+                noted[cell.id] = row._replace(remarks=_with_layout(row.remarks, words))
         return noted
 
     def moved(self, cell: Cell, row: Row | None) -> str | None:
@@ -51,12 +54,22 @@ class Layouts:
         service, data = self._settings.services.get(cell.service or ""), self._settings.data
         if not (paths := cell.uses + (service.uses if service else ())):
             return None
+        if paths not in self._words:
+            self._words[paths] = self._described(paths, data)
+        return self._words[paths]
+
+    def _described(self, paths: tuple[str, ...], data: str) -> str:
         for path in paths:
             if path not in self._facts:
                 self._facts[path] = [f"the {kind} {os.path.relpath(at, data)}" for kind, at in _layout(path)]
         facts = sorted({fact for path in paths for fact in self._facts[path]})
         digest = f" ({fingerprint(facts, 6)})" if len(facts) > _MOST_NAMED else ""
         return " ".join(listing(facts, _MOST_NAMED).splitlines()) + digest
+
+
+@lru_cache(maxsize=256)  # many rows can share one value
+def _with_layout(earlier: tuple[Remark, ...], words: str) -> tuple[Remark, ...]:
+    return *earlier, Remark(Kind.LAYOUT, words)
 
 
 def _layout(path: str) -> Iterator[tuple[str, str]]:

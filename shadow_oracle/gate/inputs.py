@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from functools import cache, partial
 
-from shadow_oracle.gate.cellrun import secrets_of
+from shadow_oracle.config.secrets import secrets_of
 from shadow_oracle.model.cell import Product
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.exactjson import Json

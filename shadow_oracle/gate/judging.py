@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from shadow_oracle.compare import reconcile, skew
-from shadow_oracle.compare.groups import group
 from shadow_oracle.config import revision
 from shadow_oracle.disk import locked
 from shadow_oracle.model import limits
@@ -89,10 +88,8 @@ def judge_recordings(
         warnings += ("No cell's cost was measured: each has `cost: false`, or did not run on both sides.",)
     today = time.strftime("%Y-%m-%d", time.gmtime())
     flags = (options.selection, options.refuse_extra, options.refuse_stale, options.refuse_hollow)
-    report = reconcile.judge(reconcile.Case(golden, candidate, corpus, register, today, *flags, costs or {}))
+    report = reconcile.judge(reconcile.Case(golden, candidate, corpus, register, today, *flags, costs or {}, inputs))
     report = _with_inputs(report, inputs)
-    if report.groups:
-        report = report._replace(groups=group(report.cells, inputs))
     return report._replace(warnings=warnings + report.warnings, command=options.command)
 
 
@@ -105,6 +102,8 @@ def _sees_less(golden: Recording) -> str:
 
 
 def _with_inputs(report: Report, inputs: Invocations) -> Report:
+    if inputs is no_invocations:
+        return report
     cells, passed = list(report.cells), 0
     for position, result in enumerate(cells):
         passed += result.verdict is Verdict.PASS

@@ -12,6 +12,7 @@ import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from shadow_oracle.builds.identity import code_of
@@ -25,14 +26,13 @@ from shadow_oracle.gate.sharing import is_harmless, make_shareable
 from shadow_oracle.model import observations, patterns, remarks
 from shadow_oracle.model.capture import MISSED_EXPECT, Outcome
 from shadow_oracle.model.cell import Binary, Cell, Product
-from shadow_oracle.model.code import Identity, doubt_of_sameness
-from shadow_oracle.model.errors import ShadowError
+from shadow_oracle.model.code import Code, Identity, doubt_of_sameness
+from shadow_oracle.model.errors import EXIT_FAIL, EXIT_INCOMPLETE, EXIT_PASS, ShadowError
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.placeholders import shell_word
 from shadow_oracle.model.recorded import Row
 from shadow_oracle.model.rule import OWN_NAME_RULE
 from shadow_oracle.model.selection import Selection
-from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_INCOMPLETE, EXIT_PASS
 from shadow_oracle.store.opening import open_recording
 from shadow_oracle.store.recording import Recording, recordings_in
 from shadow_oracle.store.writer import RecordingWriter
@@ -106,22 +106,17 @@ def record(
 ) -> RecordResult:
     """`cells`, when given, stands in for the options' selection."""
     cells = selected_cells(product, options.selection) if cells is None else cells
-    digests, code, layouts = InputDigests(product), code_of(binary), Layouts(product)
-    step = provenance_step(
-        "update" if options.update else "record",
-        product.settings.data,
-        binary_sha256=binary.sha256,
-        host_triple=host_triple(),
-        selection=options.selection.as_json(),
-    )
+    digests, layouts = InputDigests(product), Layouts(product)
+    origin = cache(partial(_origin, product, binary, options))
     with RecordingWriter(out, replace=options.force or options.update) as writer:
         writer.is_disposable = options.is_disposable
         earlier = open_recording(out, to_mend=True) if options.update else None
-        doubts = _check_update(earlier, Identity(binary.name, binary.sha256, code)) if earlier else ()
+        doubts = _check_update(earlier, Identity(binary.name, binary.sha256, origin().code)) if earlier else ()
         binary = masked_like(earlier, binary)
         if earlier is not None and options.selection.as_json() is None:
             cells = [cell for cell in cells if _is_missing(earlier, cell, digests, layouts)]
-        rows, silent_here, harmless = _run(product, binary, cells, options, writer, digests)
+        rows, silent_here, harmless = _run(product, binary, cells, options, writer, digests, meanwhile=origin)
+        code, step = origin()
         result = _summary(product, binary, out, [rows[cell.id] for cell in cells], options.as_candidate)
         silent = sorted(silent_here) if len(cells) == len(product.cells) else []
         result = result._replace(warnings=(*result.warnings, *remarks.silent_probe_warnings(silent), *doubts))
@@ -163,6 +158,17 @@ def record(
             rows |= make_shareable(product, writer, unsearched, options.jobs, harmless)
         writer.finish(meta, corpus.values(), rows, earlier, ran)
     return result
+
+
+class _Origin(NamedTuple):
+    code: Code
+    step: dict[str, Json]  # for the recording's history
+
+
+def _origin(product: Product, binary: Binary, options: RecordOptions) -> _Origin:
+    facts = {"binary_sha256": binary.sha256, "host_triple": host_triple(), "selection": options.selection.as_json()}
+    action = "update" if options.update else "record"
+    return _Origin(code_of(binary), provenance_step(action, product.settings.data, **facts))
 
 
 def masked_like(golden: Recording | None, binary: Binary) -> Binary:
@@ -224,8 +230,12 @@ def _run(
     options: RecordOptions,
     writer: RecordingWriter,
     digests: InputDigests,
+    meanwhile: Callable[[], object],
 ) -> tuple[dict[str, Row], set[str], set[str]]:
-    """The rows, the probes that saw nothing in any cell of their service, and the cells known to hide no token."""
+    """The rows, the probes that saw nothing in any cell of their service, and the cells known to hide no token.
+
+    `meanwhile` is called once the workers are busy, since this process would otherwise only wait.
+    """
 
     def store(cell: Cell, outcome: Outcome) -> tuple[tuple[Any, ...], list[tuple[_Probe, bool]], bool]:
         row = Row(
@@ -241,14 +251,21 @@ def _run(
     rows: dict[str, Row] = {}
     probes: dict[_Probe, bool] = {}
     harmless: set[str] = set()
+    alike: dict[tuple[Any, ...], tuple[Any, ...]] = {}
     run_them = run_cells
     if options.reuses_outcomes and binary.revision is not None:
         from shadow_oracle.gate.kept import run_or_reuse as run_them
     with closing(run_them(product, binary, cells, options.jobs, store)) as results:
         for fields, readings, hides_no_token in results:
-            rows[fields[0]] = Row._make(fields)
+            if not rows:
+                meanwhile()
+            cell_id, state, reason, detail, inputs, checksum, *listed = fields
+            # Most rows are alike in these, and one copy for all spares much memory.
+            state, *listed = alike.setdefault(key := (state, *listed), key)
+            row = Row(cell_id, state, reason, detail, inputs, checksum, *listed)
+            rows[row.id] = row
             if hides_no_token:
-                harmless.add(fields[0])
+                harmless.add(row.id)
             for probe, spoke in readings:
                 probes[probe] = spoke or probes.get(probe, False)
             if options.progress:

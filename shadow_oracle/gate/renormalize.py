@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import NoReturn
 
 from shadow_oracle.config.inputs import InputDigests
-from shadow_oracle.gate.cellrun import normalized, secrets_of
+from shadow_oracle.config.secrets import secrets_of
+from shadow_oracle.gate.cellrun import normalized
 from shadow_oracle.gate.record import own_rule_ids, provenance_step
 from shadow_oracle.gate.sharing import make_shareable
 from shadow_oracle.model import patterns

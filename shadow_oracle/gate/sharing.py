@@ -17,7 +17,7 @@ _TOKEN = r"(?a)(?<![\w+-])(?=[\w+-]*\d[A-Za-z])(?=[\w+-]*[A-Za-z]\d)(?=[\w+-]*[^
 
 def is_harmless(product: Product, cell: Cell, raw: Capture, stored: Capture) -> bool:
     """Whether its rules fired and plainly hid no token. Asking while both are in memory saves reading them again."""
-    if all(rule_id.startswith("harness/") for rule_id in stored.applied):
+    if not stored.applied or all(rule_id.startswith("harness/") for rule_id in stored.applied):
         return False
     from shadow_oracle.normalize.stand_ins import may_hide_a_token
 

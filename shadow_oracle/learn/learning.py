@@ -26,11 +26,10 @@ from shadow_oracle.model import exactjson
 from shadow_oracle.model.capture import Capture, Outcome
 from shadow_oracle.model.cell import Binary, Cell, Product, is_kept
 from shadow_oracle.model.clock import clock_of
-from shadow_oracle.model.errors import ShadowError
+from shadow_oracle.model.errors import EXIT_FAIL, EXIT_INCOMPLETE, EXIT_PASS, ShadowError
 from shadow_oracle.model.inputs import Inputs
 from shadow_oracle.model.rule import Rule
 from shadow_oracle.model.text import fingerprint
-from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_INCOMPLETE, EXIT_PASS
 from shadow_oracle.normalize.engine import normalize
 from shadow_oracle.store.recording import Recording
 

@@ -17,7 +17,7 @@ from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.rule import Rule
 from shadow_oracle.model.rule_index import listed_ids
-from shadow_oracle.report.wording import visible
+from shadow_oracle.model.words import visible
 
 FORMAT = 1
 _NAMED_CELLS = 8  # up to this many are always listed one by one

@@ -7,7 +7,6 @@ link to the same host without them gets another mask, so an https site that star
 
 import re
 from collections.abc import Mapping
-from urllib.parse import quote, urlsplit
 
 from shadow_oracle.model.patterns import compiled
 
@@ -17,6 +16,8 @@ _STARTED = "127.0.0.1:<PORT>"
 
 def spellings(url: str, usually_tls: bool) -> dict[str, str]:
     """Each spelling of the address, with `address:` and what it becomes. `usually_tls` is of a started service."""
+    from urllib.parse import quote, urlsplit
+
     parts = urlsplit(url)
     is_tls = parts.scheme == "https"
     name = str(parts.hostname)

@@ -38,10 +38,10 @@ def levels(value: Any) -> Iterator[tuple[Level, list[dict[Any, Any]]]]:
 
 def is_large(value: Any) -> bool:
     """Whether it holds `MANY` values. This takes little time, whatever its size."""
-    pending, count = [value], 0
-    while pending:
-        if isinstance(item := pending.pop(), dict | list):
-            if (count := count + len(item)) >= MANY:
+    values = [value]
+    for item in values:  # which grows meanwhile
+        if type(item) is not str and isinstance(item, (dict, list)):
+            if len(values) + len(item) > MANY:
                 return True
-            pending.extend(item.values() if isinstance(item, dict) else item)
+            values += item.values() if isinstance(item, dict) else item
     return False

@@ -60,9 +60,14 @@ class Capture(NamedTuple):
         values.update(self.observed)
         return values
 
-    def with_classes(self, values: Mapping[str, Json]) -> "Capture":
-        """The inverse of `classes`."""
-        effects = {name[8:]: value for name, value in values.items() if name.startswith("effects.")}
+    def with_classes(self, values: Mapping[str, Json], **fields: Json) -> "Capture":
+        """The inverse of `classes`. Any other `fields` are replaced too."""
+        effects, observed = {}, {}
+        for name, value in values.items():
+            if name.startswith("effects."):
+                effects[name[8:]] = value
+            elif declared(name).observer:
+                observed[name] = value
         others = effects.pop("script", {})
         effects.update(others if isinstance(others, dict) else {"script": others})
         return self._replace(
@@ -71,13 +76,16 @@ class Capture(NamedTuple):
             body=values["body"],
             ws=values.get("ws"),
             effects=effects,
-            observed={name: value for name, value in values.items() if declared(name).observer},
+            observed=observed,
+            **fields,
         )
 
     @property
     def is_refusal(self) -> bool:
         """Whether each of its statuses is an exit code other than 0, or an HTTP status from 400."""
-        statuses = self.status if isinstance(self.status, list) else [self.status]
+        if type(self.status) is int:
+            return self.status not in _SUCCESSES
+        statuses = self.status if isinstance(self.status, list) else []
         return bool(statuses) and all(type(each) is int and each not in _SUCCESSES for each in statuses)
 
     @property
@@ -96,8 +104,8 @@ class Capture(NamedTuple):
     def tidied(self) -> "Capture":
         """With whatever Python values a driver used turned into exact JSON."""
         headers = header_map(self.headers.items()) if self.headers else {}
-        tidy = (exact(self.status), headers, as_body(exact(self.body)), exact(self.effects), exact(self.ws))
-        return Capture._make((*tidy, exact(self.reference), *self[6:]))
+        status, body, effects, ws, reference = exact([self.status, self.body, self.effects, self.ws, self.reference])
+        return Capture._make((status, headers, as_body(body), effects, ws, reference, *self[6:]))
 
 
 # A number alone does not say whether it is an exit code, so those that HTTP gives to a success count as one.

@@ -1,6 +1,7 @@
 """A cell, and the product that it belongs to."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from shadow_oracle.model.capture import Capture
@@ -81,8 +82,12 @@ class Cell(NamedTuple):
 
     @property
     def uses_mock(self) -> bool:
-        names_it = any(name.partition(".")[0] == "mock" for name in self.placeholders)
-        return names_it or self.options.mock_control is not None
+        return _names_mock(self.placeholders) or self.options.mock_control is not None
+
+
+@cache  # most cells share one set
+def _names_mock(placeholders: frozenset[str]) -> bool:
+    return any(name.partition(".")[0] == "mock" for name in placeholders)
 
 
 class RuleSet(NamedTuple):
@@ -93,7 +98,7 @@ class RuleSet(NamedTuple):
     def of(self, cell: Cell) -> tuple[Rule, ...]:
         """The rules in a cell's scope, the harness's own aside."""
         keep = cell.options.keep
-        in_scope = tuple(index_of(self.own).of(cell.id)) if self.own else ()
+        in_scope = index_of(self.own).of(cell.id) if self.own else ()
         if cell.rules:
             in_scope += tuple(rule for rule in cell.rules if rule.applies_to(cell.id))
         return tuple(rule for rule in in_scope if not is_kept(rule.id, keep)) if keep else in_scope

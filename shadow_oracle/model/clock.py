@@ -25,8 +25,14 @@ class Clock(NamedTuple):
         return max(0.0, self.ended - self.started)
 
     def as_json(self) -> dict[str, Json]:
-        microseconds = {f"{name}_us": int(getattr(self, name) * 1e6) for name in ("started", "ended", "booted")}
-        return {**microseconds, "utc_offset": self.utc_offset, "host": self.host, "user": self.user}
+        return {
+            "started_us": int(self.started * 1e6),
+            "ended_us": int(self.ended * 1e6),
+            "booted_us": int(self.booted * 1e6),
+            "utc_offset": self.utc_offset,
+            "host": self.host,
+            "user": self.user,
+        }
 
 
 def clock_of(measured: Mapping[str, Json]) -> Clock | None:

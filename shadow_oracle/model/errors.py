@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+EXIT_PASS, EXIT_INCOMPLETE, EXIT_FAIL, EXIT_ERROR = range(4)
 REASONS = (
     "missing-dependency",
     "absent-fixture",

@@ -45,7 +45,10 @@ class Number:
         return self.text
 
 
-_EXACT_TYPES = {type(None), bool, int, Number, str, list, dict}
+_EXACT_SCALARS = {type(None), bool, int, Number, str}
+_EXACT_TYPES = {*_EXACT_SCALARS, list, dict}
+# These are tested for every value of every cell, and `list | tuple` would build a new object each time.
+_SEQUENCES, _NUMBERS, _MAPPINGS = (list, tuple), (int, float, Number), (dict, Mapping)
 
 
 def number(text: str) -> int | Number:
@@ -117,15 +120,18 @@ def dumps(value: Json, *, sort: bool = False) -> str:
     if isinstance(value, str):
         return quote(value)
     if isinstance(value, dict):
-        keys = sorted(value) if sort else value
-        return "{" + ",".join([f"{quote(key)}:{dumps(value[key], sort=sort)}" for key in keys]) + "}"
-    if isinstance(value, list | tuple):
-        return "[" + ",".join([dumps(item, sort=sort) for item in value]) + "]"
+        members = sorted(value.items()) if sort else value.items()
+        parts = [
+            f"{quote(key)}:{quote(item) if type(item) is str else dumps(item, sort=sort)}" for key, item in members
+        ]
+        return "{" + ",".join(parts) + "}"
+    if isinstance(value, _SEQUENCES):
+        return "[" + ",".join([quote(item) if type(item) is str else dumps(item, sort=sort) for item in value]) + "]"
     if value is None:
         return "null"
     if isinstance(value, bool):
         return "true" if value else "false"
-    if isinstance(value, int | float | Number):
+    if isinstance(value, _NUMBERS):
         return repr(value)
     raise TypeError(f"{type(value).__name__} is not JSON")
 
@@ -160,17 +166,22 @@ def _same_booleans(left: Json, right: Json) -> bool:
 
 def exact(value: object) -> Json:
     """Ordinary Python values, as a driver may hand them over, in this module's terms."""
-    if type(value) is str or type(value) is int or value is None or isinstance(value, bool | Number):
+    if type(value) in _EXACT_SCALARS:
         return value
-    if isinstance(value, dict | list) and len(value) >= bulk.MANY and _is_exact(value):
+    if isinstance(value, (dict, list)) and len(value) >= bulk.MANY and _is_exact(value):
         return value
-    if isinstance(value, dict | Mapping):
-        members = {key if type(key) is str else str(key): exact(item) for key, item in value.items()}
+    if isinstance(value, _SEQUENCES):
+        return [item if type(item) in _EXACT_SCALARS else exact(item) for item in value]
+    if isinstance(value, _MAPPINGS):
+        members = {
+            key if type(key) is str else str(key): item if type(item) in _EXACT_SCALARS else exact(item)
+            for key, item in value.items()
+        }
         if len(members) != len(value):
             raise TypeError("two keys of one mapping are the same as text")
         return members
-    if isinstance(value, list | tuple):
-        return [exact(item) for item in value]
+    if isinstance(value, Number):
+        return value
     if isinstance(value, bytes | bytearray):
         return value.decode("utf-8", "surrogateescape")
     if isinstance(value, float):
@@ -201,18 +212,19 @@ def distinct_texts(value: Json) -> set[str]:
 
 def texts(value: Json) -> Iterator[str]:
     """Every key, string and number in a value, as text."""
-    pending = [value]
-    while pending:
-        item = pending.pop()
+    found: list[str] = []
+    values = [value]
+    for item in values:  # which grows meanwhile
         if isinstance(item, str):
-            yield item
+            found.append(item)
         elif isinstance(item, dict):
-            yield from item
-            pending.extend(item.values())
-        elif isinstance(item, list | tuple):
-            pending.extend(item)
+            found += item
+            values += item.values()
+        elif isinstance(item, _SEQUENCES):
+            values += item
         elif is_number(item):
-            yield repr(item)
+            found.append(repr(item))
+    return iter(found)
 
 
 def is_number_text(text: str) -> bool:

@@ -38,7 +38,7 @@ def missed(expect: Mapping[str, Json], capture: Capture) -> str | None:
     """In words, how a raw capture falls short of a golden's duties."""
     if capture.shortfall:
         return capture.shortfall
-    if any(_has_status(capture.status, status) for status in expect.get("status_not", ())):
+    if "status_not" in expect and any(_has_status(capture.status, status) for status in expect["status_not"]):
         return f"got status {capture.status}, which expect.status_not rules out"
     if "status" in expect:
         if not _has_status(capture.status, expect["status"]):

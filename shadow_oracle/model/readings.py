@@ -10,7 +10,6 @@ Stored recordings hold this text, so its form is part of the recording format.
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
-from urllib.parse import quote, unquote
 
 from shadow_oracle.model.exactjson import Json
 
@@ -38,6 +37,8 @@ class Reading(NamedTuple):
         return self.step is not None
 
     def written(self, label: str) -> str:
+        from urllib.parse import quote
+
         numbers = [f"{name}={value:g}" for name, value in self._asdict().items() if isinstance(value, int | float)]
         text = [] if self.text is None else [f"text={quote(self.text, safe='', errors='surrogateescape')}"]
         return f"<{label}:~{';'.join(['|'.join(self.values), *numbers, *text])}>"
@@ -45,6 +46,8 @@ class Reading(NamedTuple):
     @staticmethod
     def parse(written: str) -> "Reading":
         """From the group `reading` of a match of `READING`."""
+        from urllib.parse import unquote
+
         values, *rest = written.split(";")
         fields = dict(field.split("=") for field in rest)
         within, floor, step, took, pace = (

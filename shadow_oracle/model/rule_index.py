@@ -32,20 +32,24 @@ class RuleIndex:
         self.rules = rules
         self._by_cell: dict[str, set[int]] = {}
         self._others: list[int] = []
-        self._latest: tuple[str | None, list[Rule]] = None, []
+        self._everywhere: list[int] = []
+        self._latest: tuple[str | None, tuple[Rule, ...]] = None, ()
         for at, rule in enumerate(rules):
             if (ids := None if rule.cells is None else listed_ids(rule.cells)) is None:
-                self._others.append(at)
+                (self._everywhere if rule.cells is None else self._others).append(at)
             for cell_id in ids or ():
                 self._by_cell.setdefault(cell_id, set()).add(at)
+        self._usual = tuple(rules[at] for at in self._everywhere)
 
-    def of(self, cell_id: str) -> list[Rule]:
+    def of(self, cell_id: str) -> tuple[Rule, ...]:
         """In their order. Each stage of a cell's run asks in turn, so the latest answer is kept."""
+        if not self._others and cell_id not in self._by_cell:
+            return self._usual
         if (latest := self._latest)[0] != cell_id:
             matching = [at for at in self._others if self.rules[at].applies_to(cell_id)]
-            in_scope = [self.rules[at] for at in sorted([*matching, *self._by_cell.get(cell_id, ())])]
-            latest = self._latest = cell_id, in_scope
-        return list(latest[1])
+            in_scope = sorted([*self._everywhere, *matching, *self._by_cell.get(cell_id, ())])
+            latest = self._latest = cell_id, tuple(map(self.rules.__getitem__, in_scope))
+        return latest[1]
 
 
 _indexes: list[RuleIndex] = []

@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 from shadow_oracle.model.cost import Cost
 from shadow_oracle.model.coverage import Coverage
+from shadow_oracle.model.errors import EXIT_FAIL, EXIT_INCOMPLETE, EXIT_PASS
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.invocation import UNKNOWN, Invocation
 from shadow_oracle.model.text import fingerprint
-
-EXIT_PASS, EXIT_INCOMPLETE, EXIT_FAIL, EXIT_ERROR = range(4)
 
 
 class Verdict(StrEnum):

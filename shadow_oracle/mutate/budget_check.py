@@ -6,9 +6,8 @@ from typing import NamedTuple
 from shadow_oracle.config import locate, nodes
 from shadow_oracle.model import patterns
 from shadow_oracle.model.cell import Product
-from shadow_oracle.model.errors import Broken, ShadowError, listing
+from shadow_oracle.model.errors import EXIT_FAIL, EXIT_INCOMPLETE, EXIT_PASS, Broken, ShadowError, listing
 from shadow_oracle.model.text import decode_file
-from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_INCOMPLETE, EXIT_PASS
 from shadow_oracle.mutate import budget as budgets
 from shadow_oracle.mutate import ledger
 from shadow_oracle.mutate.budget import Budget

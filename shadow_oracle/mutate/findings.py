@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from shadow_oracle.model.errors import EXIT_FAIL, EXIT_INCOMPLETE, EXIT_PASS
 from shadow_oracle.model.exactjson import Json
-from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_INCOMPLETE, EXIT_PASS, Side
+from shadow_oracle.model.verdict import Side
 from shadow_oracle.mutate.proof import Proof
 
 FORMAT = 1

@@ -7,10 +7,11 @@ from contextlib import suppress
 from shadow_oracle.disk import replace_file
 from shadow_oracle.model import exactjson
 from shadow_oracle.model.errors import ShadowError, listing
+from shadow_oracle.model.words import plural, visible
 from shadow_oracle.mutate.findings import CellFinding, Findings, MutantFinding
 from shadow_oracle.mutate.regressions import RETAINED_BY
 from shadow_oracle.mutate.trial import Blind
-from shadow_oracle.report.wording import plural, side_name, visible
+from shadow_oracle.report.wording import side_name
 from shadow_oracle.store.recording import is_recording
 
 NAME = "mutation.json"

@@ -8,7 +8,7 @@ from typing import NamedTuple, NoReturn
 
 from shadow_oracle.compare.reconcile import registered
 from shadow_oracle.compare.standing import Standing
-from shadow_oracle.gate.cellrun import secrets_of
+from shadow_oracle.config.secrets import secrets_of
 from shadow_oracle.gate.record import Progress, selected_cells
 from shadow_oracle.gate.replay import default_golden
 from shadow_oracle.model.cell import Cell, Product

@@ -83,14 +83,11 @@ class Action:
         self.fired = False
         self.generated = shared.generated[rule.draw] if rule.draw is not None else None
         self.regex = None if rule.selector.match is None else compiled(rule.selector.match)
+        self.retainer: Retainer | None = None
+        if rule.retention is not None:
+            from shadow_oracle.normalize import retaining
 
-    @cached_property
-    def retainer(self) -> "Retainer | None":
-        if self.rule.retention is None:
-            return None
-        from shadow_oracle.normalize.retaining import Retainer
-
-        return Retainer(self.rule.retention, self.rule.label, self.shared.measured, self.shared.random_ids)
+            self.retainer = retaining.Retainer(rule.retention, rule.label, shared.measured, shared.random_ids)
 
     def replacement(self, text: str) -> str | None:
         """None leaves the text alone."""
@@ -152,8 +149,21 @@ class Mask(Action):
         super().__init__(rule, shared)
         if self.generated is not None and self.regex is None:
             self.selector = rule.selector._replace(match=".")
+        # Most masks put one fixed text for each whole match. Where no placeholder stands yet, that needs no more care.
+        has_group = self.regex is not None and "value" in self.regex.groupindex
+        self._is_plain = self.generated is None and self.retainer is None and not has_group
+
+    def _in_place_of(self, found: re.Match[str]) -> str:
+        if not found[0]:
+            return ""
+        self.fired = True
+        return str(self.rule.argument)
 
     def __call__(self, value: Json, in_document: bool) -> Json:
+        if self._is_plain and type(value) is str and "<" not in value:
+            masked = self.regex.sub(self._in_place_of, value) if self.regex else str(self.rule.argument)
+            self.fired |= self.regex is None
+            return masked
         if self.generated is not None and self.regex is None:
             return self.in_text(value, compiled(".")) if isinstance(value, str) else value
         return super().__call__(value, in_document)

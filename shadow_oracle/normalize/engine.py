@@ -6,25 +6,24 @@ Interned ids are then numbered by where they ended up, and `digest` seals what i
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 
 from shadow_oracle.model import bulk, exactjson, places
 from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.errors import Overrun, ShadowError, Unrunnable
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.patterns import compiled
-from shadow_oracle.model.rule import Rule
+from shadow_oracle.model.rule import Rule, Selector
 from shadow_oracle.normalize import generated_values
 from shadow_oracle.normalize.actions import Action, Shared, action_of
+from shadow_oracle.normalize.plan import plan_of
 from shadow_oracle.normalize.renumber import renumber
-
-_INLINE_SORT, _REWRITE, _LAST_REWRITE, _SORT, _DIGEST, _TOLERANCE = range(6)
-_PHASES = {"sort": _SORT, "digest": _DIGEST, "tolerance": _TOLERANCE}
 
 
 def normalize(capture: Capture, rules: Sequence[Rule], next_step: Callable[[], object] = lambda: None) -> Capture:
     """`next_step` is called where a time limit may start anew: after `read`, and before each rule on a large value."""
-    if not any(rule.action == "read" for rule in rules):
+    if not plan_of(rules).reads:
         return _rewritten(capture, rules, next_step)
     content, fired = with_contents(capture, rules)
     next_step()
@@ -39,7 +38,7 @@ def normalize(capture: Capture, rules: Sequence[Rule], next_step: Callable[[], o
 def random_ids(capture: Capture, rules: Sequence[Rule]) -> set[str]:
     """The values in a raw capture that its rules expect to be different in every run."""
     found: set[str] = set()
-    content = with_contents(capture, rules)[0] if any(rule.action == "read" for rule in rules) else capture
+    content = with_contents(capture, rules)[0] if plan_of(rules).reads else capture
     _rewritten(content, [rule for rule in rules if rule.action != "read"], lambda: None, found)
     return found
 
@@ -57,56 +56,35 @@ def with_contents(capture: Capture, rules: Sequence[Rule]) -> tuple[Capture, tup
 def _rewritten(
     capture: Capture, rules: Sequence[Rule], next_step: Callable[[], object], random: set[str] | None = None
 ) -> Capture:
-    values = _Values(capture.classes(), next_step)
-    fired = [rule for rule in rules if rule.action == "decode" and values.apply(rule, Shared((), {}, {}))]
+    plan, values = plan_of(rules), _Values(capture.classes(), next_step)
+    fired = [step for step in plan.decoding if values.apply(step.rule, Shared((), {}, {}))]
     all_text = values.all_text()
     spellings_found = generated_values.found(capture.draws, all_text)
-    active = [rule for rule in rules if _could_fire(rule, spellings_found, capture, all_text)]
-    if not active and not fired and "<" not in all_text:
+    steps = plan.steps_that_could_fire(spellings_found, capture.headers, all_text)
+    if not steps and not fired and "<" not in all_text:
         return capture._replace(draws={}) if capture.draws else capture
 
     lookalikes = (
         _lookalikes(rules, values.all_text(with_repeats=True)) if "<" in all_text and not capture.applied else ()
     )
     shared = Shared(rules, spellings_found, capture.draws, capture.measured)
-    steps = sorted(((phase, rule) for rule in active for phase in _phases(rule)), key=lambda step: step[0])
-    fired += [rule for phase, rule in steps if phase <= _SORT and values.apply(rule, shared)]
+    fired += [step for step in steps if not step.is_final and values.apply(step.rule, shared)]
     if random is not None:
         random.update(shared.random_ids)
     if shared.interned:
         values = _Values(renumber(values.by_class, shared), next_step)
-    fired += [rule for phase, rule in steps if phase > _SORT and values.apply(rule, shared)]
+    fired += [step for step in steps if step.is_final and values.apply(step.rule, shared)]
 
-    applied = {*capture.applied, *lookalikes, *(rule.id for rule in fired)}
-    optional = {*capture.optional, *(rule.id for rule in fired if rule.may_fire_alone)}
-    tolerances = (*capture.tolerances, *_for_the_judge(rule for rule in fired if rule.id not in capture.applied))
-    return capture.with_classes(values.by_class)._replace(
-        draws={}, applied=tuple(sorted(applied)), optional=tuple(sorted(optional)), tolerances=tolerances
+    applied = {*capture.applied, *lookalikes, *[step.rule.id for step in fired]}
+    optional = {*capture.optional, *[step.rule.id for step in fired if step.may_fire_alone]}
+    told = [step.for_the_judge for step in fired if step.for_the_judge and step.rule.id not in capture.applied]
+    return capture.with_classes(
+        values.by_class,
+        draws={},
+        applied=tuple(sorted(applied)),
+        optional=tuple(sorted(optional)),
+        tolerances=(*capture.tolerances, *told),
     )
-
-
-def _phases(rule: Rule) -> tuple[int, ...]:
-    if rule.sorts_inline:
-        # Elements may differ only in what is masked, so they are sorted once more.
-        return (_INLINE_SORT, _LAST_REWRITE) if "children" in rule.argument else (_INLINE_SORT,)
-    if rule.draw == "created":
-        return (_LAST_REWRITE,)  # a stored rule may mask the same value, and must keep its meaning
-    return (_PHASES.get(rule.action, _REWRITE),)
-
-
-def _for_the_judge(fired: Iterable[Rule]) -> Iterator[Json]:
-    for rule in fired:
-        if rule.action == "tolerance":
-            yield {"rule": rule.id, **rule.selector.as_json(), **rule.argument}
-        elif any(map(rule.retains, ("time", "magnitude", "host", "user"))):
-            yield {"rule": rule.id, "readings": rule.label}
-
-
-def _could_fire(rule: Rule, spellings_found: dict[str, list[str]], capture: Capture, all_text: str) -> bool:
-    if rule.draw is not None:
-        return rule.draw in spellings_found
-    header = rule.selector.header
-    return rule.action != "decode" and (header is None or header in capture.headers or header in all_text)
 
 
 class _Values:
@@ -119,9 +97,9 @@ class _Values:
     def __init__(self, by_class: dict[str, Json], next_step: Callable[[], object]) -> None:
         self.by_class, self._next_step = by_class, next_step
         # Of the large classes; None while it is out of date.
-        self._distinct: dict[str, set[str] | None] = {
-            name: None for name, value in by_class.items() if type(value) is not str and bulk.is_large(value)
-        }
+        self._distinct: dict[str, set[str] | None] = {}
+        if bulk.is_large(by_class):
+            self._distinct = {name: None for name, value in by_class.items() if bulk.is_large(value)}
 
     def _texts(self, name: str) -> set[str]:
         if (texts := self._distinct[name]) is None:
@@ -129,23 +107,29 @@ class _Values:
         return texts
 
     def all_text(self, with_repeats: bool = False) -> str:
+        if with_repeats or not self._distinct:
+            return "\0".join(exactjson.texts(list(self.by_class.values())))
         joined: list[str] = []
         for name, value in self.by_class.items():
-            joined += self._texts(name) if name in self._distinct and not with_repeats else exactjson.texts(value)
+            joined += self._texts(name) if name in self._distinct else exactjson.texts(value)
         return "\0".join(joined)
 
     def apply(self, rule: Rule, shared: Shared) -> bool:
         """Gives whether it fired."""
         action, fired = action_of(rule, shared), False
+        selector = action.selector
         if self._distinct:
             self._next_step()
         try:
-            for name, value in self.by_class.items():
+            for name in _reached(tuple(selector.classes), tuple(self.by_class)):
+                value = self.by_class[name]
+                if selector.header is not None and name != "headers" and not _may_hold_headers(value):
+                    continue
                 matching = self._matching(name, action) if name in self._distinct else None
                 if matching is not None and not matching:
                     continue
                 action.fired = False
-                self.by_class[name] = places.edit(name, value, action.selector, action, matching)
+                self.by_class[name] = places.edit(name, value, selector, action, matching)
                 fired |= action.fired
                 if action.fired and name in self._distinct:
                     self._distinct[name] = None
@@ -158,7 +142,7 @@ class _Values:
     def _matching(self, name: str, action: Action) -> set[str] | None:
         """The texts of a large class that the action could change, or None if it could be any."""
         selector = action.selector
-        if not selector.covers(name) or (selector.header is not None and selector.header not in self._texts(name)):
+        if selector.header is not None and selector.header not in self._texts(name):
             return set()
         if selector.match is None:
             return None
@@ -169,6 +153,19 @@ class _Values:
         # Under a pointer or a key, a text may be printed JSON, of which the regex is given one value.
         is_navigated = selector.pointer is not None or selector.key is not None
         return None if is_navigated and any("{" in text or "[" in text for text in texts) else matching
+
+
+def _may_hold_headers(value: Json) -> bool:
+    """Outside the class `headers`, they are only ever in a map."""
+    if isinstance(value, list):
+        return not {str}.issuperset(map(type, value))
+    return isinstance(value, dict) and bool(value)
+
+
+@lru_cache(maxsize=1024)
+def _reached(wanted: tuple[str, ...], present: tuple[str, ...]) -> list[str]:
+    """Which of a capture's classes a rule's `in` covers."""
+    return list(filter(Selector(wanted).covers, present))
 
 
 def _lookalikes(rules: Sequence[Rule], all_text: str) -> Iterable[str]:

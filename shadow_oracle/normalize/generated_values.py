@@ -11,10 +11,12 @@ _RANDOM_PATHS = ("work", "home", "tmp", "scratch")  # each holds a random name, 
 def found(generated: Mapping[str, str], text: str) -> dict[str, list[str]]:
     """By kind, the spellings that stand in the text."""
     spellings: dict[str, list[str]] = {}
-    for slash in ("/", *(escaped for escaped in _ESCAPED_SLASHES if escaped in text)):
+    for slash in ("/", *filter(text.__contains__, _ESCAPED_SLASHES)):
         for value, kind in generated.items():
-            spelled = value.replace("/", slash)
-            if slash == "/" and kind in _RANDOM_PATHS and value[1:] in text:  # archivers drop the first slash
+            spelled = value if slash == "/" else value.replace("/", slash)
+            if spelled[1:] not in text:
+                continue
+            if slash == "/" and kind in _RANDOM_PATHS:  # archivers drop the first slash
                 spellings.setdefault(kind, []).extend((value, value[1:]))
             elif spelled in text:
                 spellings.setdefault(kind.partition(":")[0], []).append(spelled)

@@ -21,13 +21,15 @@ from shadow_oracle.model.exactjson import Json, same
 from shadow_oracle.model.rule import Rule
 from shadow_oracle.normalize import jwt
 from shadow_oracle.normalize.engine import normalize, with_contents
+from shadow_oracle.normalize.plan import Plan, plan_of
 
 _ESCAPE = r"%[0-9A-Fa-f]{2}|\\[bdnrstw]|\x1b\[[\d;]*m"
 _WORD = re.compile(rf"{_ESCAPE}|([A-Za-z0-9]+)")
 _RUN = re.compile(rf"(?a)(?:{_ESCAPE}|[\w+/.~-]){{6,}}|{_ESCAPE}")  # so that no run starts inside an escape
 _NAMES_A_SECRET = re.compile(r"(?i)token|secret|passw|key|auth|bearer|cookie|sess|sid\b|csrf|credential")
+_DATE_WORDS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun|gmt|utc"
 # The words that times and amounts are made of.
-_MEASURE = re.compile(r"[\dTZ]{1,19}|\d{1,6}[A-Za-z]{1,3}|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)")
+_MEASURE = re.compile(r"[\dTZ]{1,19}|\d{1,6}[A-Za-z]{1,3}|(?i:" + _DATE_WORDS + ")")
 _SHORTEST_WORD = 4
 _LONGEST_PREFIX = 12
 _TELLING = 6  # a stand-in this long is no coincidence where it turns up
@@ -58,21 +60,24 @@ def without_tokens(raw: Capture, stored: Capture, rules: Sequence[Rule]) -> Capt
 
 def may_hide_a_token(raw: Capture, stored: Capture, rules: Sequence[Rule]) -> bool:
     """A quick test, which is true whenever `without_tokens` would have anything to do."""
-    if any(rule.action == "read" and rule.id in stored.applied for rule in rules):
+    plan = plan_of(rules)
+    if plan.reads and any(rule.id in stored.applied for rule in plan.reads):
         return True
-    if raw.body is stored.body:  # no rule has touched it, and it may be very large
-        raw, stored = raw._replace(body=""), stored._replace(body="")
-    elif bulk.is_large(raw.body):
+    if raw.body is not stored.body and bulk.is_large(raw.body):
         return True
-    before, after = set(exactjson.texts(raw.classes())), set(exactjson.texts(stored.classes()))
-    spelled = _spelled_words(tuple(rule.selector.match for rule in rules))
-    public = spelled.union(_WORD.findall("\n".join(after - before)))
-    return any(_hidden_words("\n".join(before - after), public, "token"))
+    old, new = raw.classes(), stored.classes()
+    reached = plan.reached_by_own_rules(tuple(old))
+    changed = [name for name in reached if old[name] is not new.get(name)]  # the others may be very large
+    before, after = set(exactjson.texts([*map(old.get, changed)])), set(exactjson.texts([*map(new.get, changed)]))
+    lost, kept = "\n".join(before - after), _WORD.findall("\n".join(after - before))
+    if all(map(_MEASURE.fullmatch, set(_WORD.findall(lost)).difference(kept, [""]))):
+        return False
+    return any(_hidden_words(lost, _spelled_words(plan).union(kept), "token"))
 
 
 @lru_cache(maxsize=16)
-def _spelled_words(regexes: tuple[str | None, ...]) -> set[str]:
-    return _words(regexes)
+def _spelled_words(plan: Plan) -> set[str]:
+    return _words([rule.selector.match for rule in plan.rules])
 
 
 def shows_a_stand_in(raw: Capture, normalized: Capture) -> bool:
@@ -82,8 +87,7 @@ def shows_a_stand_in(raw: Capture, normalized: Capture) -> bool:
 
 
 def _content(capture: Capture, rules: Sequence[Rule]) -> Json:
-    is_read = any(rule.action == "read" for rule in rules)
-    return (with_contents(capture, rules)[0] if is_read else capture).classes()
+    return (with_contents(capture, rules)[0] if plan_of(rules).reads else capture).classes()
 
 
 def _gives(raw: Capture, rules: Sequence[Rule], stored: Capture) -> bool:

@@ -30,7 +30,7 @@ def _names() -> tuple[str, str]:
 def _utc_offset(context: Context) -> int:
     cell, settings = context.cell, context.settings
     service = settings.services.get(cell.service or "")
-    own = cell.block.get("env") if isinstance(cell.block, Mapping) else None
+    own = cell.block.get("env") if isinstance(cell.block, (dict, Mapping)) else None
     passed = os.environ if "TZ" in settings.pass_env else None
     for variables in (own, service and service.env, context.binary.env, settings.env, passed):
         if variables and isinstance(variables, Mapping) and (name := variables.get("TZ")):

@@ -7,16 +7,14 @@ from collections.abc import Callable
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.sandbox.context import Context
 from shadow_oracle.sandbox.filetree import read_content
-from shadow_oracle.sandbox.site import Site
-
-_USUAL_MODE = 0o755
+from shadow_oracle.sandbox.site import USUAL_MODES, Site
 
 
 def watch(context: Context) -> Callable[[], Json]:
     site = context.site
     if context.cell.shares_boot and context.service.settings.shared == "stateless":
         return dict  # which cell met a change first would depend on --jobs
-    return lambda: None if context.left_site_empty or site.is_untouched() else {**_own_folders(site), **_beside(site)}
+    return lambda: None if context.left_site_empty else {**_own_folders(site), **_beside(site)}
 
 
 def _own_folders(site: Site) -> dict[str, Json]:
@@ -27,18 +25,25 @@ def _own_folders(site: Site) -> dict[str, Json]:
         except OSError:
             found[name] = {"change": "deleted"}
             continue
+        if mode in USUAL_MODES:
+            continue
         if not stat.S_ISDIR(mode):
             found[name] = {"change": "replaced"}
-        elif stat.S_IMODE(mode) & ~stat.S_ISGID != _USUAL_MODE:
+        else:
             found[name] = {"mode": f"{stat.S_IMODE(mode):04o}"}
     return found
 
 
 def _beside(site: Site) -> dict[str, Json]:
-    own = tuple(name for name in site.own_names if name.startswith("."))  # a driver may add a suffix to one
+    try:
+        names = [name for name in os.listdir(site.path) if name not in site.own_names]
+    except OSError:  # `_own_folders` says what became of it
+        return {}
     found: dict[str, Json] = {}
-    for entry in os.scandir(site.path) if os.access(site.path, os.R_OK) else ():
-        if entry.name not in site.own_names and not entry.name.startswith(own):
-            content = {"content": read_content(entry.path)} if entry.is_file(follow_symlinks=False) else {}
-            found[f"../{entry.name}"] = {"change": "created", **content}
+    for name in names:
+        # A driver may add a suffix to one of its own names.
+        if not any(name.startswith(own) for own in site.own_names if own.startswith(".")):
+            path = f"{site.path}/{name}"
+            content = {"content": read_content(path)} if os.path.isfile(path) and not os.path.islink(path) else {}
+            found[f"../{name}"] = {"change": "created", **content}
     return found

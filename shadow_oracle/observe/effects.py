@@ -76,7 +76,8 @@ class Effects:
     def after(self) -> Readings:
         service = self.service
         rests = service.rest()
-        service.check_alive()
+        if self._asking or self._settle or not rests:  # before anything waits on a service that is dead
+            service.check_alive()
         found = self._still(self._looking, rests, with_files=bool(self._settle))
         if self._asking and service.is_up:
             service.asked = True

@@ -17,10 +17,11 @@ def observers() -> list[tuple[Observation, Watch]]:
     return [(row, import_module(row.observer).watch) for row in observations.OBSERVATIONS.values() if row.observer]
 
 
-def with_results(capture: Capture, watching: Iterable[tuple[Observation, Result]]) -> Capture:
+def results(capture: Capture, watching: Iterable[tuple[Observation, Result]]) -> dict[str, Json]:
+    """The fields of the capture that the observers fill in."""
     observed: dict[str, Json] = {}
     measured = dict(capture.measured)
     for row, result in watching:
         if value := result():
             (observed if row.is_compared else measured)[row.name] = exact(value)
-    return capture._replace(observed=observed, measured=measured, observations_version=observations.VERSION)
+    return {"observed": observed, "measured": measured, "observations_version": observations.VERSION}

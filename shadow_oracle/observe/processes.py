@@ -18,6 +18,8 @@ def watch(context: Context) -> Callable[[], Json]:
 
 
 def _still_running(context: Context) -> list[str]:
+    if context.site.stays_empty or not process.children():
+        return []
     began = time.monotonic()
     while states := _states(context):
         is_busy = any(state in AT_WORK for state in states.values())

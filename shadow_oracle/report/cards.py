@@ -11,10 +11,10 @@ from shadow_oracle.model.exactjson import Json, dumps
 from shadow_oracle.model.invocation import Invocation
 from shadow_oracle.model.observations import CRITICAL, declared
 from shadow_oracle.model.verdict import CellResult, Difference, Group, Report, as_shown
+from shadow_oracle.model.words import plural, visible
 from shadow_oracle.report import pictures, screens, wording
 from shadow_oracle.report.markup import escaped
 from shadow_oracle.report.selecting import Masked
-from shadow_oracle.report.wording import plural
 
 _SIGNS = {"\ufdd0": "·", "\r": "\\r"}  # common fonts lack the terminal's sign for CR
 _TRAILING_SPACES = r"(?<! ) +(?=\r?\n?\Z)"
@@ -85,7 +85,7 @@ def _example(result: CellResult) -> str:
 
     shown = as_shown(result.differences)
     rest = len(shown) - _MOST_IN_A_FINDING
-    link = f'<a href="#cell={quote(wording.visible(result.id), safe="")}">{escaped(result.id)}</a>'
+    link = f'<a href="#cell={quote(visible(result.id), safe="")}">{escaped(result.id)}</a>'
     return (
         f'<div class="example"><p class="name">{link}</p>{input_block(result.input)}'
         + table(shown[:_MOST_IN_A_FINDING], result.input)

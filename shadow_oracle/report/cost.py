@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from shadow_oracle.model.cost import MEASURES, Cost, Measurement, times
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.verdict import Report
+from shadow_oracle.model.words import plural, visible
 from shadow_oracle.report.markup import escaped
-from shadow_oracle.report.wording import plural, visible
 
 _MOST_PLOTTED = 100  # cells
 _WIDTH, _MARGIN = 320, 14  # of a plot

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from shadow_oracle.model.verdict import CellResult, Difference, Group, Report, as_shown
+from shadow_oracle.model.words import plural, visible
 from shadow_oracle.report import selecting, wording
-from shadow_oracle.report.wording import plural, visible
 
 _MOST_FINDINGS = 60
 _MOST_WORDINGS = 5

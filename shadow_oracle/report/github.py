@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from shadow_oracle.model.errors import listing
 from shadow_oracle.model.verdict import Report, Verdict
+from shadow_oracle.model.words import plural, visible
 from shadow_oracle.report import selecting, wording
 from shadow_oracle.report.markdown import report_markdown
 
@@ -18,14 +19,14 @@ def annotations(report: Report) -> Iterator[str]:
     cells = selecting.failing(report)
     errors = [
         (
-            f"Finding {number}, in {wording.plural(len(found.members), 'cell')}",
+            f"Finding {number}, in {plural(len(found.members), 'cell')}",
             [found.summary, *wording.input_lines(cells[next(iter(found.members))].input), listing(found.members)],
         )
         for number, found in enumerate(report.groups[:_MOST_ERRORS], 1)
     ]
     if report.totals.incomplete:
         unrun = [f"{r.id} ({r.reason})" for r in report.cells if r.verdict is Verdict.INCOMPLETE]
-        errors.insert(0, (f"{wording.plural(len(unrun), 'cell')} could not be checked", [listing(unrun)]))
+        errors.insert(0, (f"{plural(len(unrun), 'cell')} could not be checked", [listing(unrun)]))
     if len(report.groups) > (shown := _MOST_ERRORS - 1 - bool(report.totals.incomplete)):
         lines.append(f"The first {shown} of {len(report.groups)} findings are annotated.")
     yield _command("notice" if report.verdict is Verdict.PASS else "error", f"shadow: {report.verdict}", lines)
@@ -34,7 +35,7 @@ def annotations(report: Report) -> Iterator[str]:
 
 def _command(level: str, title: str, lines: list[str]) -> str:
     """Users' text is only ever in the message, where nothing but a line break could end it."""
-    message = "%0A".join(wording.visible(line).replace("%", "%25").replace("##[", "#\\#[") for line in lines)
+    message = "%0A".join(visible(line).replace("%", "%25").replace("##[", "#\\#[") for line in lines)
     return f"::{level} title={title.replace(':', '%3A').replace(',', '%2C')}::{message}"
 
 

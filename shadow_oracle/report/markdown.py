@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from shadow_oracle.model.verdict import CellResult, Report, as_shown
+from shadow_oracle.model.words import plural, visible
 from shadow_oracle.report import cost, selecting, wording
 
 _MOST_CELLS = 300
@@ -12,7 +13,7 @@ _MOST_DIFFERENCES = 10
 
 def code(text: str) -> str:
     """Text that could be taken for HTML is written with entities instead."""
-    text = wording.visible(text)
+    text = visible(text)
     if not text.strip():
         return ""
     if re.search(r"<[A-Za-z/!?]|\]\(", text):
@@ -48,7 +49,7 @@ def report_markdown(report: Report) -> Iterator[str]:
             for example in selecting.examples(found, cells, 1):
                 yield from (f"{' ' * len(f'{number}. ')}{line}" for line in _cell_items(example, 3))
         if len(report.groups) > _MOST_CELLS:
-            yield f"\nAnd {wording.plural(len(report.groups) - _MOST_CELLS, 'more finding')}.\n"
+            yield f"\nAnd {plural(len(report.groups) - _MOST_CELLS, 'more finding')}.\n"
     if lines := list(cost.summary(report)):
         yield f"\n## Cost\n\n{lines[0]}\n\n"
         yield from (f"- {code(line.strip())}\n" for line in lines[1:])
@@ -56,7 +57,7 @@ def report_markdown(report: Report) -> Iterator[str]:
         yield "\n## Forgiven\n\n"
     for entry in report.entries:
         who = wording.decided_by(entry)
-        yield f"- {code(entry['id'])}, {entry['kind']}, {wording.plural(len(entry['cells']), 'cell')}"
+        yield f"- {code(entry['id'])}, {entry['kind']}, {plural(len(entry['cells']), 'cell')}"
         yield f"{', by ' + code(who) if who else ''}: {code(entry['rationale'])}"
         yield f" Changelog: {code(entry['changelog'])}\n" if entry.get("changelog") else "\n"
     notable = selecting.notable(report, _MOST_CELLS)
@@ -69,4 +70,4 @@ def report_markdown(report: Report) -> Iterator[str]:
         yield from _cell_items(result, _MOST_DIFFERENCES)
         yield from (f"- {code(note)}\n" for note in result.notes)
     if left_out := report.totals.registered - report.totals.passed - len(notable):
-        yield f"\n`report.json` has {wording.plural(left_out, 'more cell')} that did not pass.\n"
+        yield f"\n`report.json` has {plural(left_out, 'more cell')} that did not pass.\n"

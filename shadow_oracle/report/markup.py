@@ -2,7 +2,7 @@
 
 import html
 
-from shadow_oracle.report.wording import visible
+from shadow_oracle.model.words import visible
 
 
 def escaped(text: str) -> str:

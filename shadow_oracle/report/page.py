@@ -17,10 +17,10 @@ from operator import attrgetter
 from shadow_oracle.model.exactjson import dumps, quote
 from shadow_oracle.model.observations import listing_order
 from shadow_oracle.model.verdict import CellResult, Report, Side, Verdict
+from shadow_oracle.model.words import plural, visible
 from shadow_oracle.report import cards, cost, pictures, selecting, wording
 from shadow_oracle.report.markup import escaped
 from shadow_oracle.report.selecting import Masks, Outputs
-from shadow_oracle.report.wording import plural, visible
 
 _MOST_FINDINGS = 200
 _OPEN_AT_FIRST = 10

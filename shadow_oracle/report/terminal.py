@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 
 from shadow_oracle.model.errors import listing
 from shadow_oracle.model.verdict import CellResult, Difference, Report, Verdict, as_shown
+from shadow_oracle.model.words import plural, visible
 from shadow_oracle.report import cost, selecting, wording
-from shadow_oracle.report.wording import command_line, plural, visible
+from shadow_oracle.report.wording import command_line
 
 Paint = Callable[[str, str], str]  # text, and the verdict whose colour it takes
 

@@ -1,7 +1,6 @@
 """The words that every rendering shares. A product's text is always made visible first, and stays on its line."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
@@ -11,25 +10,8 @@ from shadow_oracle.model.invocation import Invocation
 from shadow_oracle.model.observations import declared
 from shadow_oracle.model.placeholders import shell_word
 from shadow_oracle.model.verdict import CellResult, Difference, Group, Report, Side, as_shown
+from shadow_oracle.model.words import plural, visible
 from shadow_oracle.report import coverage
-
-_SIGNS = {"\n": "⏎", "\r": "␍", "\t": "⇥"}
-
-
-def visible(text: str) -> str:
-    """Control characters, bytes that are not UTF-8 and invisible code points, spelled out."""
-    if text.isprintable():
-        return text
-    return text.translate({ord(char): _spelled(char) for char in set(text)})
-
-
-def _spelled(char: str) -> str:
-    code = ord(char)
-    if char in _SIGNS or char.isprintable():
-        return _SIGNS.get(char, char)
-    if code < 0x80 or 0xDC80 <= code <= 0xDCFF:
-        return f"\\x{code & 0xFF:02x}"
-    return char if unicodedata.category(char) == "Cn" and code < 0xFDD0 else f"\\u{{{code:04x}}}"
 
 
 def value_text(difference: Difference, value: Json) -> str:
@@ -124,10 +106,6 @@ def headline(result: CellResult) -> str:
         return visible(f"{result.verdict}, {result.reason}: {result.detail}")
     first = next((d for d in as_shown(result.differences) if d.forgiven_by is None), None)
     return one_line(first) if first else visible(f"{result.verdict} by {', '.join(result.entries)}")
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' if count != 1 else ''}"
 
 
 def tally(report: Report) -> str:

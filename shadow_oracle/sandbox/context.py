@@ -5,7 +5,6 @@ environment, and starts processes under the cell's timeout and in sight of the w
 it, so that every driver gets the same isolation.
 """
 
-import copy
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -101,6 +100,13 @@ class Context:
         while self.left_running:
             self.left_running.pop().end()
 
+    def note_if_site_is_empty(self) -> None:
+        """For a cell that was given no files and has no service, once its driver has returned."""
+        is_over = self.cell.driver.is_shipped and self._cleanups is None and not self.site.has_cleanups
+        is_over = is_over and process.is_childless()
+        self.left_site_empty = self.site.is_empty()
+        self.site.stays_empty = is_over and self.left_site_empty
+
     def close(self) -> None:
         self._end_what_was_left()
         if self._cleanups is not None:
@@ -134,9 +140,14 @@ class Context:
             raise Broken(f"{{{{{name}}}}} has no value at this point of the cell")
         return fixed[name]
 
+    def _copy(self) -> "Context":
+        import copy
+
+        return copy.copy(self)
+
     def as_golden(self) -> "Context":
         """This context, with the golden's binary in the place of the one under test."""
-        golden = copy.copy(self)
+        golden = self._copy()
         golden.binary = self.binary.golden or self.binary
         golden._program, golden._launcher = self.site.scratch.golden_launchers
         return golden
@@ -153,7 +164,7 @@ class Context:
 
     def for_helper(self, name: str) -> "Context":
         """For a service that is not under test. Its port is its own, and so is its `env` unless it runs the binary."""
-        spec, helper = self.settings.services[name], copy.copy(self)
+        spec, helper = self.settings.services[name], self._copy()
         helper.cell = self.cell._replace(
             service=name, upgrades=False, driver=self.cell.driver._replace(boots_service=False)
         )

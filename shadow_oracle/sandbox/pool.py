@@ -3,6 +3,7 @@
 Workers inherit the tasks and take their numbers from one pipe. A worker that dies or hangs costs its task alone.
 """
 
+import fcntl
 import gc
 import mmap
 import os
@@ -22,7 +23,9 @@ from shadow_oracle.sandbox import process
 Result = TypeVar("Result")
 
 _UNRESPONSIVE_SECONDS = 5.0  # past its own timer: it is stuck in native code
+_PIPE_BYTES = 1 << 18  # so that a worker need not wait while its earlier results are dealt with
 _BOARD = struct.Struct("dq")  # what a worker shows its parent: a deadline, and its task's number plus one
+_DEADLINE = struct.Struct("d")
 _NUMBER = struct.Struct("I")
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 _board: mmap.mmap | None = None
@@ -38,9 +41,11 @@ def limit_time(seconds: float) -> None:
     """In a worker: raise `Overrun` after this long. Zero lifts the limit."""
     global _is_limited
     if _board is not None and (seconds or _is_limited):
-        _is_limited = bool(seconds)
-        signal.setitimer(signal.ITIMER_REAL, seconds)
-        struct.pack_into("d", _board, 0, time.monotonic() + seconds if seconds else 0)
+        _is_limited = False
+        if seconds:  # a timer that is no longer wanted is left to be replaced, and `_overrun` passes over it
+            signal.setitimer(signal.ITIMER_REAL, seconds)
+            _is_limited = True
+        _DEADLINE.pack_into(_board, 0, time.monotonic() + seconds if seconds else 0)
 
 
 class _Stopped(BaseException):
@@ -120,6 +125,8 @@ class Pool(Generic[Result]):
 
     def _hire(self) -> None:
         results, result_writer = os.pipe()
+        with suppress(AttributeError, OSError):  # only Linux can, and only up to a quota
+            fcntl.fcntl(results, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         board = mmap.mmap(-1, _BOARD.size + 256)
         for stream in (sys.stdout, sys.stderr):
             with suppress(OSError, ValueError, AttributeError):
@@ -261,7 +268,8 @@ def _send(fd: int, task: int, result: object) -> None:
 
 
 def _overrun(number: int, frame: object) -> None:
-    raise Overrun
+    if _is_limited:
+        raise Overrun
 
 
 def _stop(number: int, frame: object) -> None:

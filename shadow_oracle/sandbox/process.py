@@ -31,7 +31,8 @@ if TYPE_CHECKING:
 _CHUNK = 1 << 16
 _PIDFD_OPEN = 434
 _FOREGROUND_GRACE_SECONDS = 2.0
-_DEFAULT_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT, signal.SIGHUP)
+# A program inherits no ignored signal. Naming them all also spares the C library asking about each one.
+_DEFAULT_SIGNALS = tuple(map(int, signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}))
 spawning = allocate_lock()
 _spared: set[int] = set()
 # The process groups that are running. The pool shares this with the parent, who ends them if the worker dies.
@@ -397,13 +398,20 @@ def children(even_spared: bool = False) -> list[int]:
 
     Outside a worker there are none, since the children of a program that calls us are not ours to end.
     """
-    if sys.platform != "linux" or not in_worker:
+    if sys.platform != "linux" or not in_worker or is_childless():
         return []
+    return [pid for pid in children_of(os.getpid()) if even_spared or pid not in _spared]
+
+
+def is_childless() -> bool:
+    """Whether it is sure that nothing which this worker started still runs."""
+    if sys.platform != "linux" or not in_worker:
+        return False
     try:
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
     except ChildProcessError:
-        return []
-    return [pid for pid in children_of(os.getpid()) if even_spared or pid not in _spared]
+        return True
+    return False
 
 
 def children_of(parent: int) -> list[int]:

@@ -22,6 +22,7 @@ from shadow_oracle.sandbox.stamps import Stamp, are_settled, stamp_of
 from shadow_oracle.sandbox.witness import Witness
 
 _PARTS = ("work", "home", "tmp")
+USUAL_MODES = (stat.S_IFDIR | 0o755, stat.S_IFDIR | stat.S_ISGID | 0o755)
 _LONGEST_PATH = 400
 
 
@@ -130,7 +131,7 @@ def _under_name(program: str, name: str, top: str) -> str:
 
 
 def _is_as_made(status: os.stat_result) -> bool:
-    return status.st_mode & ~stat.S_ISGID == stat.S_IFDIR | 0o755 and status.st_mtime == STAGED_AT[1]
+    return status.st_mode in USUAL_MODES and status.st_mtime == STAGED_AT[1]
 
 
 class Site:
@@ -148,12 +149,17 @@ class Site:
         self.variables: dict[str, str] = {}  # placeholders that hold for as long as the site does
         self.kept: dict[str, Any] = {}  # a running service or mock, by a name of its owner's choosing
         self.own_names = set(_PARTS)  # what the tool itself puts in the site's folder
+        self.stays_empty = False  # it was seen empty when nothing was left that could write to it
         self._ports: dict[str, int] = {}
         self._cleanups: ExitStack | None = None
 
     def defer(self, cleanup: Callable[[], object]) -> None:
         self._cleanups = self._cleanups or ExitStack()
         self._cleanups.callback(cleanup)
+
+    @property
+    def has_cleanups(self) -> bool:
+        return self._cleanups is not None
 
     def port(self, name: str = "") -> int:
         if name not in self._ports:
@@ -173,15 +179,12 @@ class Site:
         self.own_names.add(f".{name}")
         return f"{self.path}/.{name}"
 
-    def is_untouched(self) -> bool:
-        """Whether its folders are as they were made. Any entry that came or went has moved a folder's time."""
-        try:
-            return all(_is_as_made(os.lstat(path)) for path in (self.path, self.work, self.home, self.tmp))
-        except OSError:
-            return False
-
     def is_empty(self) -> bool:
-        """Untouched, and with nothing in them: staging a file, or unpacking an archive, sets a folder's time back."""
+        """Whether its folders are as they were made.
+
+        An entry that came or went has moved a folder's time. They are listed too, since staging a file or unpacking an
+        archive sets that time back.
+        """
         parts, now = (self.work, self.home, self.tmp), time.time_ns()
         try:
             statuses = list(map(os.lstat, (self.path, *parts)))
@@ -201,5 +204,6 @@ class Site:
             if self._cleanups is not None:
                 self._cleanups.close()
         finally:
-            process.end_strays()
-            self.scratch.give_back(self.path, self.is_empty())
+            if not self.stays_empty:
+                process.end_strays()
+            self.scratch.give_back(self.path, self.stays_empty or self.is_empty())

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from shadow_oracle.model import exactjson
 from shadow_oracle.model.exactjson import dumps
-from shadow_oracle.report.wording import plural
+from shadow_oracle.model.words import plural
 from shadow_oracle.sandbox.pool import usable_cores
 from shadow_oracle.search import journal as words
 from shadow_oracle.search.engine import Budget, Check, Proposal

@@ -15,7 +15,7 @@ from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.register import Register
 from shadow_oracle.model.secrets import Secrets
 from shadow_oracle.model.settings import Settings
-from shadow_oracle.report.wording import plural
+from shadow_oracle.model.words import plural
 from shadow_oracle.sandbox.site import Scratch
 from shadow_oracle.search import builtin, commands, external
 from shadow_oracle.search.builtin import Progress

@@ -7,7 +7,8 @@ A product's own object that looks like either is stored as `{"$object": [key, va
 import binascii
 import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from operator import attrgetter, itemgetter
 
 from shadow_oracle.model import bulk, exactjson, limits
@@ -16,11 +17,13 @@ from shadow_oracle.model.exactjson import Json, Number, dumps, quote
 from shadow_oracle.model.text import decode, encode, is_binary, lines
 
 _DEEPEST = limits.NESTING + 50  # a product's JSON, inside the structure that a driver puts around it
+_FEW = 7  # members; fewer are quicker to lay out one by one
 _MARKERS = ("$lines", "$base64", "$object")
 _PLAIN_ID = re.compile(r"[a-z0-9][a-z0-9.+-]*(?:\|[a-z0-9.+-]+)*")
 _OPTIONAL = ("ws", "reference", "alarm", "probes", "optional", "tolerances")
 
 
+@lru_cache(maxsize=1)  # a cell's files are read or written one after another
 def file_name(cell_id: str) -> str:
     """Distinct for distinct ids, even on a disk that ignores case."""
     if len(cell_id) <= 100 and _PLAIN_ID.fullmatch(cell_id):
@@ -31,56 +34,79 @@ def file_name(cell_id: str) -> str:
 
 def to_bytes(cell_id: str, capture: Capture, expect: Mapping[str, Json] | None = None, *, raw: bool = False) -> bytes:
     """A raw capture keeps the product's key order, generated values, counts and measurements."""
-    members: list[tuple[str, Json]] = [
-        ("id", cell_id),
-        ("status", capture.status),
-        ("headers", capture.headers),
-        ("body", capture.body),
-        ("effects", capture.effects),
-        ("applied", capture.applied),
-    ]
-    members += [(name, value) for name in _OPTIONAL if (value := getattr(capture, name)) is not None and value != ()]
+    members: dict[str, Json] = {
+        "id": cell_id,
+        "status": capture.status,
+        "headers": capture.headers,
+        "body": capture.body,
+        "effects": capture.effects,
+        "applied": capture.applied,
+    }
+    for name in _OPTIONAL:
+        if (value := getattr(capture, name)) is not None and value != ():
+            members[name] = value
     if capture.observations_version > 1:
-        members.append(("observations_version", capture.observations_version))
+        members["observations_version"] = capture.observations_version
     if capture.observed:
-        members.append(("observed", capture.observed))
+        members["observed"] = capture.observed
     if capture.has_secrets:
-        members.append(("has_secrets", True))
+        members["has_secrets"] = True
     if capture.pictures:
-        members.append(("pictures", capture.pictures))
+        members["pictures"] = capture.pictures
     if raw and capture.unpacked:
-        members.append(("unpacked", capture.unpacked))
+        members["unpacked"] = capture.unpacked
     if expect:
-        members.append(("expect", expect))
+        members["expect"] = expect
     if raw:
-        members += [("counts", capture.counts), ("draws", capture.draws), ("measured", capture.measured)]
-    text = ",\n".join([f'  "{name}": {_laid_out(value, "  ", raw)}' for name, value in members])
-    return exactjson.to_bytes(f"{{\n{text}\n}}\n")
+        members.update(counts=capture.counts, draws=capture.draws, measured=capture.measured)
+    return exactjson.to_bytes(_members(members.items(), "", raw) + "\n")
 
 
 def _laid_out(value: Json, indent: str, raw: bool) -> str:
-    if type(value) is int:
-        return repr(value)
-    inner = indent + "  "
+    if isinstance(value, dict):
+        return _object_laid_out(value, indent, raw) if value else "{}"
     if type(value) is str:
-        if len(value) > 4 and not value.isprintable():
-            if is_binary(value) and decode(data := encode(value)) == value:
-                return f'{{"$base64": "{binascii.b2a_base64(data, newline=False).decode()}"}}'
-            if 0 <= value.find("\n") < len(value) - 1:
-                return f'{{"$lines": [\n{inner}' + f",\n{inner}".join(map(quote, lines(value))) + f"\n{indent}]}}"
-        return quote(value)
-    if not isinstance(value, dict):
-        if not isinstance(value, list | tuple):
-            return dumps(value)
-        items = f",\n{inner}".join(_each_laid_out(value, inner, raw))
-        return f"[\n{inner}{items}\n{indent}]" if value else "[]"
+        return quote(value) if len(value) <= 4 or value.removesuffix("\n").isprintable() else _text(value, indent)
+    if not isinstance(value, (list, tuple)):
+        return dumps(value)
+    inner = indent + "  "
+    return f"[\n{inner}" + f",\n{inner}".join(_each_laid_out(value, inner, raw)) + f"\n{indent}]" if value else "[]"
+
+
+def _text(text: str, indent: str) -> str:
+    if is_binary(text) and decode(data := encode(text)) == text:
+        return f'{{"$base64": "{binascii.b2a_base64(data, newline=False).decode()}"}}'
+    if 0 <= text.find("\n") < len(text) - 1:
+        return f'{{"$lines": [\n{indent}  ' + f",\n{indent}  ".join(map(quote, lines(text))) + f"\n{indent}]}}"
+    return quote(text)
+
+
+def _object_laid_out(value: dict[str, Json], indent: str, raw: bool) -> str:
     if len(value) == 1 and next(iter(value)) in _MARKERS:
         return f'{{"$object": {_laid_out(next(iter(value.items())), indent, raw)}}}'
-    members = [
-        f"{quote(key)}: {quote(item) if type(item) is str and item.isprintable() else _laid_out(item, inner, raw)}"
-        for key, item in (value.items() if raw else sorted(value.items()))
-    ]
-    return f"{{\n{inner}" + f",\n{inner}".join(members) + f"\n{indent}}}" if value else "{}"
+    pairs = value.items() if raw else sorted(value.items())
+    if raw and len(value) >= _FEW and _needs_no_escapes(value):  # as is usual for generated paths
+        return f'{{\n{indent}  "' + f'",\n{indent}  "'.join(map('": "'.join, pairs)) + f'"\n{indent}}}'
+    return _members(pairs, indent, raw)
+
+
+def _members(pairs: Iterable[tuple[str, Json]], indent: str, raw: bool) -> str:
+    inner, texts = indent + "  ", []
+    for key, item in pairs:
+        if type(item) is str and item.isprintable():
+            texts.append(f"{quote(key)}: {quote(item)}")
+        elif type(item) is int:
+            texts.append(f"{quote(key)}: {item}")
+        else:
+            texts.append(f"{quote(key)}: {_laid_out(item, inner, raw)}")
+    return f"{{\n{inner}" + f",\n{inner}".join(texts) + f"\n{indent}}}"
+
+
+def _needs_no_escapes(members: dict[str, Json]) -> bool:
+    if set(map(type, members.values())) != {str}:
+        return False
+    text = "".join(members) + "".join(members.values())
+    return text.isprintable() and '"' not in text and "\\" not in text
 
 
 def _each_laid_out(values: Sequence[Json], indent: str, raw: bool) -> list[str]:

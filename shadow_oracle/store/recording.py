@@ -13,6 +13,7 @@ error, which `record --update` mends.
 
 import hashlib
 import os
+import sys
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -33,7 +34,9 @@ PRIVATE = ".private"  # in raw/: the true captures behind those that have stand-
 _MEND = "if two branches were merged here, `shadow record --update` with the golden's binary mends it"
 _CONFLICT_MARKS = ("<<<<<<< ", "||||||| ", "=======", ">>>>>>> ")
 _CHECKSUM = tables.CORPUS_COLUMNS.index("checksum")
-_STATES = get_args(State)
+_STATES = {state: state for state in get_args(State)}  # so that all rows share one copy of each
+_WEIGHTS = {"3": 3, "10": 10}
+_MISMATCH = Remark(Kind.MISMATCH)
 _TableRow = tuple[int, list[str], bool]
 
 
@@ -80,7 +83,7 @@ class Recording:
             with open(os.path.join(self.path, name), encoding="utf-8-sig", newline="\n") as file:
                 for number, line in enumerate(file, 1):
                     if not line.isspace():
-                        yield number, tsv.fields(line) if escaped else line.rstrip("\r\n").split("\t")
+                        yield number, tsv.fields(line) if escaped and "\\" in line else line.rstrip("\r\n").split("\t")
         except (OSError, UnicodeDecodeError) as problem:
             raise ShadowError(f"{self.path}/{name} cannot be read ({problem}); {RESTORE}") from None
 
@@ -107,6 +110,9 @@ class Recording:
         """One for each cell, with all its columns, and whether another row leaves it in doubt."""
         rows: dict[str, _TableRow] = {}
         for line, fields in self.table(name):
+            if len(fields) == columns and line > 1 and fields[0] and fields[0] not in rows:  # as nearly all are
+                rows[fields[0]] = line, fields, False
+                continue
             if len(fields) > columns or not fields[0]:
                 raise self.corrupt(name, line, f"a row is a cell's id and at most {columns - 1} more fields")
             if len(fields) == 1 and fields[0].startswith(_CONFLICT_MARKS):
@@ -130,13 +136,15 @@ class Recording:
         corpus: dict[str, CellInfo] = {}
         rows: dict[str, Row] = {}
         for line, fields, is_in_doubt in self._rows_of("corpus.tsv", len(tables.CORPUS_COLUMNS)):
-            cell_id = fields[0]
-            if fields[3] not in ("3", "10"):
-                raise self.corrupt("corpus.tsv", line, f'"{fields[3]}" is not the weight of a body')
-            corpus[cell_id] = CellInfo(cell_id, fields[1], fields[2], int(fields[3]), bool(fields[4]), fields[5])
+            cell_id, family, plane, weight, reference, unit, inputs, crc, applied, counts, remarks = fields
+            if weight not in _WEIGHTS:
+                raise self.corrupt("corpus.tsv", line, f'"{weight}" is not the weight of a body')
+            corpus[cell_id] = CellInfo(cell_id, sys.intern(family), plane, _WEIGHTS[weight], bool(reference), unit)
             if (in_ledger := ledger.pop(cell_id, None)) and not is_in_doubt:
+                _, state, reason, detail = in_ledger
                 try:
-                    rows[cell_id] = Row._make((*in_ledger, *fields[6:8], *tables.listed_values(*fields[8:])))
+                    listed = tables.listed_values(applied, counts, remarks)
+                    rows[cell_id] = Row(cell_id, _STATES[state], reason, detail, inputs, crc, *listed)
                 except ValueError:
                     raise self.corrupt("corpus.tsv", line, "its counts or remarks cannot be read") from None
         if ledger or len(corpus) != self.meta.get("corpus", len(corpus)):
@@ -207,7 +215,7 @@ class Recording:
 
     def as_written(self, cell_id: str) -> bytes | None:
         row = self.rows[cell_id]
-        data = None if Remark(Kind.MISMATCH) in row.remarks else self.read(cell_id)
+        data = None if _MISMATCH in row.remarks else self.read(cell_id)
         return data if data is not None and checksum(data) == row.checksum else None
 
     def capture(self, cell_id: str, folder: str = "cells") -> Capture | None:

@@ -65,10 +65,8 @@ class RecordingWriter(Staging):
         write_new(f"{self.path}/cells/{name}", data)
         if raw is not None:
             write_new(f"{self.path}/raw/{name}", cellfile.to_bytes(row.id, raw, raw=True))
-        counts, remarks = (
-            tuple(sorted(capture.counts.items())),
-            row.remarks + capture.remarks("status" in (expect or {})),
-        )
+        counts = tuple(sorted(capture.counts.items()))
+        remarks = row.remarks + capture.remarks("status" in (expect or {}))
         return Row(*row[:5], checksum(data), capture.applied, counts, tuple(dict.fromkeys(remarks)))
 
     def read_cell(self, cell_id: str, folder: str = "cells") -> Capture:

@@ -231,7 +231,8 @@ def test_looking_rules_up_by_cell_gives_what_trying_each_would():
     assert all(map(listed_ids, scopes)) and not any(map(listed_ids, loose[1:]))
     rules = [Rule(str(n), Selector(), "drop", cells=scope) for n, scope in enumerate([*loose[:3], *scopes, *loose[3:]])]
     for cell_id in ids:
-        assert RuleIndex(rules).of(cell_id) == [one for one in rules if compiled(one.cells or "").search(cell_id)]
+        in_scope = tuple(one for one in rules if compiled(one.cells or "").search(cell_id))
+        assert RuleIndex(rules).of(cell_id) == in_scope
 
 
 def test_a_large_document_gets_the_same_as_a_small_one():

@@ -35,10 +35,11 @@ def run(block: dict[str, Any], context: Context) -> Capture:
     effects = run_pre(block, context, browser)
     request = context.fill(block["request"]) if context.cell.placeholders else block["request"]
     times = request.get("repeat", 1)
-    *earlier, last = (browser.request(request, times) for _ in range(times))
+    *earlier, last = [browser.request(request, times) for _ in range(times)]
     context.count("requests", times)
     if earlier:
         effects["earlier"] = earlier
     context.variables.update(saved_values(request, last))
     capture = response_capture(request, last)
-    return capture._replace(effects={**effects, **capture.effects, **run_post(block, context, browser)})
+    readback = run_post(block, context, browser)
+    return capture._replace(effects={**effects, **capture.effects, **readback}) if effects or readback else capture

@@ -18,9 +18,9 @@ from shadow_oracle.config.registers import load_gaps
 from shadow_oracle.config.schema import Fields
 from shadow_oracle.disk import replace_file
 from shadow_oracle.model import tsv
-from shadow_oracle.model.errors import ShadowError, listing, suggest
-from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_INCOMPLETE, EXIT_PASS
-from shadow_oracle.report.wording import command_line, plural
+from shadow_oracle.model.errors import EXIT_FAIL, EXIT_INCOMPLETE, EXIT_PASS, ShadowError, listing, suggest
+from shadow_oracle.model.words import plural
+from shadow_oracle.report.wording import command_line
 
 DEFAULT_DIRECTORY = ".shadow/rigs"
 _ROWS_FILE, _SUMMARY_FILE = "rigs-ledger.tsv", "rigs-ledger.json"

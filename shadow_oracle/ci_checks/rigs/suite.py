@@ -17,7 +17,7 @@ from shadow_oracle.model import limits
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.patterns import search
 from shadow_oracle.model.text import decode
-from shadow_oracle.report.wording import plural
+from shadow_oracle.model.words import plural
 from shadow_oracle.sandbox import process
 
 _SKIP_CODES = (66, 77)  # how suites commonly say that all of them was skipped

@@ -17,7 +17,7 @@ from shadow_oracle.importers.flows.recording import draft_recording
 from shadow_oracle.importers.har import read_har
 from shadow_oracle.importers.inputs import read_input
 from shadow_oracle.model.errors import ShadowError, listing
-from shadow_oracle.report.wording import plural, visible
+from shadow_oracle.model.words import plural, visible
 
 _SHOWN_CELLS = 3
 

@@ -2,7 +2,7 @@ from argparse import Namespace
 
 from shadow_oracle.cli import console, options
 from shadow_oracle.gate.configs import apply_mutation
-from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_PASS
+from shadow_oracle.model.errors import EXIT_FAIL, EXIT_PASS
 from shadow_oracle.sandbox.mutation import NoEffect
 
 

@@ -9,8 +9,8 @@ from shadow_oracle.gate.bisect import UNCOMMITTED, Bisection, Change
 from shadow_oracle.gate.judging import report_directory
 from shadow_oracle.model.errors import listing
 from shadow_oracle.model.verdict import as_shown
+from shadow_oracle.model.words import plural, visible
 from shadow_oracle.report.terminal import difference_line
-from shadow_oracle.report.wording import plural, visible
 
 _CELLS_SHOWN = 3
 _SUBJECT_SHOWN = 100  # characters

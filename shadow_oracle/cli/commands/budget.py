@@ -1,8 +1,8 @@
 from argparse import Namespace
 
 from shadow_oracle.cli import console, options
+from shadow_oracle.model.words import visible
 from shadow_oracle.mutate.budget_check import check_budget
-from shadow_oracle.report.wording import visible
 
 
 def configure(parser: options.Parser) -> None:

@@ -3,7 +3,7 @@ from argparse import Namespace
 
 from shadow_oracle.builds import cache
 from shadow_oracle.cli import console, options
-from shadow_oracle.report.wording import plural, visible
+from shadow_oracle.model.words import plural, visible
 
 
 def configure(parser: options.Parser) -> None:

@@ -4,8 +4,7 @@ from shadow_oracle.builds.binaries import resolve_binary
 from shadow_oracle.cli import console, options
 from shadow_oracle.gate.record import selected_cells
 from shadow_oracle.gate.runner import outcomes
-from shadow_oracle.model.errors import ShadowError, listing
-from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_INCOMPLETE, EXIT_PASS
+from shadow_oracle.model.errors import EXIT_FAIL, EXIT_INCOMPLETE, EXIT_PASS, ShadowError, listing
 from shadow_oracle.store import cellfile
 
 

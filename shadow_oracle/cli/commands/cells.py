@@ -6,9 +6,8 @@ from shadow_oracle.config.registers import BASELINE
 from shadow_oracle.config.settings import load_settings
 from shadow_oracle.gate import baseline
 from shadow_oracle.gate.record import selected_cells
-from shadow_oracle.model.errors import ShadowError
-from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_PASS
-from shadow_oracle.report.wording import plural, visible
+from shadow_oracle.model.errors import EXIT_FAIL, EXIT_PASS, ShadowError
+from shadow_oracle.model.words import plural, visible
 
 
 def configure(parser: options.Parser) -> None:

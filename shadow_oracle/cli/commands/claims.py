@@ -2,8 +2,8 @@ from argparse import Namespace
 
 from shadow_oracle.ci_checks.claims.check import Result, check_claims, default_file
 from shadow_oracle.cli import console, options
-from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_PASS
-from shadow_oracle.report.wording import plural, visible
+from shadow_oracle.model.errors import EXIT_FAIL, EXIT_PASS
+from shadow_oracle.model.words import plural, visible
 
 
 def configure(parser: options.Parser) -> None:

@@ -5,9 +5,10 @@ from argparse import ArgumentTypeError, Namespace
 from shadow_oracle.cli import console, options
 from shadow_oracle.compare.corpus.findings import Mismatch, Policy, Tolerance
 from shadow_oracle.compare.corpus.folders import compare_paths
-from shadow_oracle.model.errors import ShadowError
+from shadow_oracle.model.errors import EXIT_FAIL, EXIT_PASS, ShadowError
 from shadow_oracle.model.exactjson import exact
-from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_PASS, Difference
+from shadow_oracle.model.verdict import Difference
+from shadow_oracle.model.words import visible
 from shadow_oracle.report import wording
 
 
@@ -50,7 +51,7 @@ def configure(parser: options.Parser) -> None:
 
 def _line(mismatch: Mismatch) -> str:
     difference = Difference("reference", "", exact(mismatch.expected), exact(mismatch.actual), note=mismatch.note)
-    return f"  {wording.visible(mismatch.where)}  {wording.change(difference)}"
+    return f"  {visible(mismatch.where)}  {wording.change(difference)}"
 
 
 def run(args: Namespace) -> int:
@@ -67,5 +68,5 @@ def run(args: Namespace) -> int:
     tolerances = [str(policy.tolerance), *(f"{glob}: {own}" for glob, own in policy.by_file.items())]
     summary = f"{'; '.join(found.summary())}  (tolerance {'; '.join(tolerances)})"
     verdict = "FAIL" if found.count else "PASS"
-    console.say(f"{console.paint(verdict, verdict)}  {wording.visible(summary)}")
+    console.say(f"{console.paint(verdict, verdict)}  {visible(summary)}")
     return EXIT_FAIL if found.count else EXIT_PASS

@@ -4,7 +4,7 @@ from argparse import Namespace
 from shadow_oracle.ci_checks import step_summary
 from shadow_oracle.ci_checks.evidence import close_out, read_ledger
 from shadow_oracle.cli import console, options
-from shadow_oracle.report.wording import visible
+from shadow_oracle.model.words import visible
 
 
 def configure(parser: options.Parser) -> None:

@@ -6,8 +6,9 @@ from shadow_oracle.config.nodes import shown_path
 from shadow_oracle.gate.judging import report_directory
 from shadow_oracle.gate.record import selected_cells
 from shadow_oracle.model.errors import ShadowError
+from shadow_oracle.model.words import plural
 from shadow_oracle.report import files
-from shadow_oracle.report.wording import command_line, plural
+from shadow_oracle.report.wording import command_line
 from shadow_oracle.search.explore import drafting
 from shadow_oracle.search.explore.exploring import explore
 from shadow_oracle.search.explore.reporting import report_of

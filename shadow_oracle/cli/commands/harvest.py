@@ -6,7 +6,7 @@ from shadow_oracle.config.nodes import shown_path
 from shadow_oracle.importers.harvest.harvesting import Harvest, harvest
 from shadow_oracle.importers.harvest.source import QUIET_SECONDS, HarvestOptions
 from shadow_oracle.model.errors import ShadowError, listing
-from shadow_oracle.report.wording import plural, visible
+from shadow_oracle.model.words import plural, visible
 
 
 def configure(parser: options.Parser) -> None:

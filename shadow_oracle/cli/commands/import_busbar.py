@@ -7,7 +7,7 @@ from shadow_oracle.config import locate
 from shadow_oracle.config.nodes import shown_path
 from shadow_oracle.importers.busbar.directory import NOT_CONVERTED, import_directory
 from shadow_oracle.model.errors import listing
-from shadow_oracle.report.wording import plural, visible
+from shadow_oracle.model.words import plural, visible
 
 
 def configure(parser: options.Parser) -> None:

@@ -5,7 +5,8 @@ from shadow_oracle.config import locate
 from shadow_oracle.config.nodes import shown_path
 from shadow_oracle.importers.starter import initialize
 from shadow_oracle.model.errors import ShadowError
-from shadow_oracle.report.wording import command_line, visible
+from shadow_oracle.model.words import visible
+from shadow_oracle.report.wording import command_line
 
 
 def configure(parser: options.Parser) -> None:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from shadow_oracle.cli import console, options
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.verdict import Side
-from shadow_oracle.report.wording import command_line, side_name, visible
+from shadow_oracle.model.words import visible
+from shadow_oracle.report.wording import command_line, side_name
 from shadow_oracle.search import builtin, external, journal
 from shadow_oracle.search.claims import Request
 from shadow_oracle.search.run import DEFAULT_JOURNAL, Ruling, judge, replay

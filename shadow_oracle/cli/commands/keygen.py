@@ -1,7 +1,7 @@
 from argparse import Namespace
 
 from shadow_oracle.cli import console, options
-from shadow_oracle.report.wording import visible
+from shadow_oracle.model.words import visible
 from shadow_oracle.store import keys
 
 

@@ -9,7 +9,8 @@ from shadow_oracle.learn import learning
 from shadow_oracle.learn.stored import Scoped, read_learned
 from shadow_oracle.model.errors import listing
 from shadow_oracle.model.exactjson import dumps
-from shadow_oracle.report.wording import command_line, plural, visible
+from shadow_oracle.model.words import plural, visible
+from shadow_oracle.report.wording import command_line
 
 
 def configure(parser: options.Parser) -> None:

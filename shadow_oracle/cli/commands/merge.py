@@ -2,9 +2,8 @@ from argparse import Namespace
 
 from shadow_oracle.cli import console, options
 from shadow_oracle.gate.merge import merge
-from shadow_oracle.model.errors import listing
-from shadow_oracle.model.verdict import EXIT_INCOMPLETE, EXIT_PASS
-from shadow_oracle.report.wording import plural, visible
+from shadow_oracle.model.errors import EXIT_INCOMPLETE, EXIT_PASS, listing
+from shadow_oracle.model.words import plural, visible
 
 
 def configure(parser: options.Parser) -> None:

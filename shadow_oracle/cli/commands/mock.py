@@ -4,12 +4,12 @@ from argparse import ArgumentTypeError, Namespace
 from shadow_oracle.cli import console, options
 from shadow_oracle.config import locate
 from shadow_oracle.config.mock import load_mock, parse_control, read_control
+from shadow_oracle.config.secrets import secrets_of
 from shadow_oracle.config.settings import load_settings
-from shadow_oracle.gate.cellrun import secrets_of
 from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.dialect import OK, VERBS
+from shadow_oracle.model.errors import EXIT_FAIL, EXIT_PASS
 from shadow_oracle.model.exactjson import Json
-from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_PASS
 from shadow_oracle.sandbox.mock.alone import serve
 
 

@@ -7,8 +7,8 @@ from shadow_oracle.gate.judging import JudgeOptions, report_directory
 from shadow_oracle.gate.replay import replay
 from shadow_oracle.model.errors import listing
 from shadow_oracle.model.verdict import Report
+from shadow_oracle.model.words import plural, visible
 from shadow_oracle.report import files, wording
-from shadow_oracle.report.wording import plural, visible
 
 
 def configure(parser: options.Parser) -> None:

@@ -4,7 +4,7 @@ from shadow_oracle.builds.binaries import resolve_binary
 from shadow_oracle.cli import committing, console, options
 from shadow_oracle.config.nodes import shown_path
 from shadow_oracle.gate.record import RecordOptions, default_destination, masked_like, record
-from shadow_oracle.report.wording import plural, visible
+from shadow_oracle.model.words import plural, visible
 
 
 def configure(parser: options.Parser) -> None:

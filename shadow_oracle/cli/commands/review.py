@@ -6,8 +6,8 @@ from shadow_oracle.gate.accepting import Proposal, Reasons
 from shadow_oracle.gate.reviewed import Reviewed, Taken
 from shadow_oracle.model import limits
 from shadow_oracle.model.errors import ShadowError, listing
+from shadow_oracle.model.words import plural, visible
 from shadow_oracle.report import wording
-from shadow_oracle.report.wording import plural, visible
 
 
 def configure(parser: options.Parser) -> None:

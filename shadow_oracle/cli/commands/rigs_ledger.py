@@ -5,10 +5,10 @@ from shadow_oracle.ci_checks.rigs.formats import FAIL, PASS, SKIP
 from shadow_oracle.ci_checks.rigs.ledger import DEFAULT_DIRECTORY, LedgerOptions, keep_ledger
 from shadow_oracle.cli import console, options
 from shadow_oracle.config import locate
-from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_PASS
+from shadow_oracle.model.errors import EXIT_FAIL, EXIT_PASS
+from shadow_oracle.model.words import plural, visible
 from shadow_oracle.mutate import suite_rows
 from shadow_oracle.mutate.ledger import suite_rows_seen_red
-from shadow_oracle.report.wording import plural, visible
 
 _MOST_LINES = 50  # of one suite's rows, and of the other failures; the files hold them all
 

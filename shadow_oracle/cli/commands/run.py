@@ -7,7 +7,7 @@ from shadow_oracle.ci_checks.running import RunOptions, run_script
 from shadow_oracle.cli import console, options
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.patterns import compiled
-from shadow_oracle.report.wording import visible
+from shadow_oracle.model.words import visible
 
 
 def _regex(text: str) -> str:

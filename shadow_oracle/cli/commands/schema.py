@@ -3,7 +3,7 @@ from argparse import Namespace
 from shadow_oracle import schemas
 from shadow_oracle.cli import console, options
 from shadow_oracle.config import locate
-from shadow_oracle.report.wording import visible
+from shadow_oracle.model.words import visible
 
 
 def configure(parser: options.Parser) -> None:

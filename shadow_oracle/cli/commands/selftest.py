@@ -2,9 +2,9 @@ from argparse import Namespace
 from collections import Counter
 
 from shadow_oracle.cli import console, options
-from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_INCOMPLETE, EXIT_PASS
+from shadow_oracle.model.errors import EXIT_FAIL, EXIT_INCOMPLETE, EXIT_PASS
+from shadow_oracle.model.words import visible
 from shadow_oracle.mutate.selftest import run_cases
-from shadow_oracle.report.wording import visible
 
 
 def configure(parser: options.Parser) -> None:

@@ -8,6 +8,7 @@ from shadow_oracle.model import patterns
 from shadow_oracle.model.errors import ShadowError, suggest
 from shadow_oracle.model.invocation import Invocations, no_invocations
 from shadow_oracle.model.verdict import Verdict
+from shadow_oracle.model.words import visible
 from shadow_oracle.report import terminal, wording
 from shadow_oracle.report.machine import load_report
 from shadow_oracle.store.opening import open_recording
@@ -34,7 +35,7 @@ def run(args: Namespace) -> int:
     for cell_id in found:
         console.say_all(terminal.cell_lines(results[cell_id], console.paint, whole=True))
         if results[cell_id].applied:
-            console.say(wording.visible(f"  rules that fired: {', '.join(results[cell_id].applied)}"))
+            console.say(visible(f"  rules that fired: {', '.join(results[cell_id].applied)}"))
         console.say_all(terminal.masked_lines(masked.get(cell_id, ())))
         console.say(f"Reproduce: {wording.rerun(report, cell_id)}")
     return 0

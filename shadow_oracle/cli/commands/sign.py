@@ -1,7 +1,7 @@
 from argparse import Namespace
 
 from shadow_oracle.cli import console, options
-from shadow_oracle.report.wording import plural, visible
+from shadow_oracle.model.words import plural, visible
 from shadow_oracle.store import keys, signature
 from shadow_oracle.store.opening import open_recording
 

@@ -8,7 +8,8 @@ from shadow_oracle.gate.judging import report_directory
 from shadow_oracle.importers.harvest.harvesting import Harvest
 from shadow_oracle.importers.harvest.source import HarvestOptions
 from shadow_oracle.model.placeholders import shell_word
-from shadow_oracle.report.wording import command_line, visible
+from shadow_oracle.model.words import visible
+from shadow_oracle.report.wording import command_line
 from shadow_oracle.search.explore.trying import Request, try_builds
 
 

@@ -3,8 +3,8 @@ from argparse import Namespace
 from shadow_oracle.cli import console, options
 from shadow_oracle.config.settings import load_settings
 from shadow_oracle.gate.trust import trusted_keys
-from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_PASS
-from shadow_oracle.report.wording import plural, visible
+from shadow_oracle.model.errors import EXIT_FAIL, EXIT_PASS
+from shadow_oracle.model.words import plural, visible
 from shadow_oracle.store import keys, signature
 
 

@@ -4,8 +4,8 @@ from argparse import ArgumentTypeError, Namespace
 from shadow_oracle.ci_checks import step_summary
 from shadow_oracle.ci_checks.wiring import Script, check_wiring, discard_json
 from shadow_oracle.cli import console, options
-from shadow_oracle.model.verdict import EXIT_FAIL, EXIT_PASS
-from shadow_oracle.report.wording import plural, visible
+from shadow_oracle.model.errors import EXIT_FAIL, EXIT_PASS
+from shadow_oracle.model.words import plural, visible
 
 _DEFAULT_SCRIPTS = os.path.join("scripts", "repro")
 _STATUSES = ("wired", "manual", "unwired", "undeclared")

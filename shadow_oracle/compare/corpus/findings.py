@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from shadow_oracle.model import limits
 from shadow_oracle.model.exactjson import Json
+from shadow_oracle.model.words import plural
 
 LISTED = limits.LISTED_DIFFERENCES - 1  # a cell's listing keeps one place for "and so many more"
 
@@ -96,8 +97,8 @@ class Findings:
 
     def summary(self) -> Iterator[str]:
         if self.count:
-            yield f"{_counted(self.count, 'difference')} in {_counted(len(self.differing_files), 'file')}"
-        yield f"{_counted(self.values, 'value')} compared in {_counted(self.compared_files, 'file')}"
+            yield f"{plural(self.count, 'difference')} in {plural(len(self.differing_files), 'file')}"
+        yield f"{plural(self.values, 'value')} compared in {plural(self.compared_files, 'file')}"
         if self.largest:
             yield f"largest deviation {deviation_text(self.largest)} at {self.largest_at}"
         elif self.floats:
@@ -106,7 +107,3 @@ class Findings:
 
 def deviation_text(deviation: float) -> str:
     return _short(deviation, 3)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' if count != 1 else ''}"

@@ -14,7 +14,8 @@ from typing import NamedTuple
 
 from shadow_oracle.config import nodes
 from shadow_oracle.config.cells import CellReader
-from shadow_oracle.gate.cellrun import normalized, secrets_of
+from shadow_oracle.config.secrets import secrets_of
+from shadow_oracle.gate.cellrun import normalized
 from shadow_oracle.gate.runner import run_cells
 from shadow_oracle.importers.drafts import Draft
 from shadow_oracle.importers.harvest.source import Job, LeftOut, Sighting

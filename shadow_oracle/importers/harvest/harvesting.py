@@ -27,8 +27,8 @@ from shadow_oracle.learn import learning
 from shadow_oracle.learn.stored import read_learned
 from shadow_oracle.model import exactjson
 from shadow_oracle.model.cell import Cell, Product
+from shadow_oracle.model.errors import EXIT_INCOMPLETE, EXIT_PASS
 from shadow_oracle.model.exactjson import Json
-from shadow_oracle.model.verdict import EXIT_INCOMPLETE, EXIT_PASS
 from shadow_oracle.report.wording import command_line
 from shadow_oracle.sandbox.site import remove_tree
 from shadow_oracle.store.recording import recordings_in

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from shadow_oracle.config import nodes
 from shadow_oracle.config.cells import CellReader
-from shadow_oracle.gate.cellrun import secrets_of
+from shadow_oracle.config.secrets import secrets_of
 from shadow_oracle.gate.runner import run_cells
 from shadow_oracle.importers.drafts import Drafter
 from shadow_oracle.importers.flows import names

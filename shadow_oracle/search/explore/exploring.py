@@ -13,7 +13,7 @@ from shadow_oracle.model.cell import Binary, Cell, Product
 from shadow_oracle.model.errors import ShadowError, listing
 from shadow_oracle.model.invocation import invocation
 from shadow_oracle.model.settings import IMPLIED_SERVICE
-from shadow_oracle.report.wording import plural
+from shadow_oracle.model.words import plural
 from shadow_oracle.sandbox import confinement
 from shadow_oracle.sandbox.confinement import Confinement
 from shadow_oracle.search.explore import vocabulary

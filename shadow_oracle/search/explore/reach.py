@@ -14,10 +14,10 @@ from shadow_oracle.gate.coverage import Source, against_changes
 from shadow_oracle.model.cell import Binary, Cell, Product
 from shadow_oracle.model.coverage import Coverage
 from shadow_oracle.model.errors import ShadowError, listing
+from shadow_oracle.model.words import plural
 from shadow_oracle.observe.coverage import Meter
 from shadow_oracle.observe.coverage.tool import Counts, add_counts, text_of
 from shadow_oracle.report.coverage import ranges
-from shadow_oracle.report.wording import plural
 from shadow_oracle.sandbox.site import remove_tree
 from shadow_oracle.search.explore.vocabulary import aims_in
 

@@ -31,7 +31,7 @@ from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.rule import OWN_NAME_RULE
 from shadow_oracle.model.selection import Selection
 from shadow_oracle.model.verdict import Group, Report, Verdict
-from shadow_oracle.report.wording import plural
+from shadow_oracle.model.words import plural
 from shadow_oracle.sandbox.confinement import confined
 from shadow_oracle.sandbox.site import remove_tree
 from shadow_oracle.search.explore import drafting, reporting
