@@ -200,7 +200,9 @@ def arithmetic(pairs: Sequence[tuple[str, str]]) -> Iterator[tuple[str, str]]:
         return
     yield "offset", "by " + ", ".join(dict.fromkeys(f"{(new - old).normalize():+f}" for old, new in known))
     if all(old and new for old, new in known):
-        yield "factor", "by a factor of " + ", ".join(dict.fromkeys(f"{float(new / old):.4g}" for old, new in known))
+        factors = ", ".join(dict.fromkeys(f"{float(new / old):.4g}" for old, new in known))
+        if factors != "1":  # as when only the last digits of a long number changed
+            yield "factor", f"by a factor of {factors}"
     if all(_is_rounded(old, new) for old, new in known):
         yield "rounding", "by rounding"
 

@@ -25,7 +25,11 @@ def with_exceptions_marked(findings: list[Finding]) -> list[Finding]:
             usual[site] = max(usual[site], count)
 
     def is_exception(finding: Finding) -> bool:
+        nearby = set.intersection(*(set(each.cause.nearby) for each in finding.seen))
         sites = {each.cause.site for each in finding.seen}
+        return is_rare_at(sites, finding) or any(is_rare_at({site}, finding) for site in nearby & at_site.keys())
+
+    def is_rare_at(sites: set[Key], finding: Finding) -> bool:
         # Most statuses and errors have many causes, so a rare one is an exception only if the rest agree.
         others = sum(len(other.seen) for other in at_site[next(iter(sites))] if other is not finding)
         return all(site and usual[site] >= max(EXCEPTION * len(finding.seen), 0.9 * others) for site in sites)

@@ -40,7 +40,7 @@ def described(difference: Difference) -> Difference:
         note = f"bytes differ from offset {at}; {len(old)} -> {len(new)} bytes"
         golden, candidate = old[at : at + 16].hex(" "), new[at : at + 16].hex(" ")
         return difference._replace(golden=golden, candidate=candidate, note=note, trait="bytes")
-    note = difference.note or _invisible_change(golden, candidate)
+    note = difference.note or invisible_change(golden, candidate)
     if max(len(golden), len(candidate)) <= limits.SHOWN_CHARACTERS:
         return difference._replace(note=note)
     if (at := common_prefix(golden, candidate)) > 200:
@@ -52,7 +52,7 @@ def described(difference: Difference) -> Difference:
     return difference._replace(note=reach, trait="excerpt")
 
 
-def _invisible_change(golden: str, candidate: str) -> str:
+def invisible_change(golden: str, candidate: str) -> str:
     if golden + "\n" == candidate:
         return "a final newline was added"
     if golden == candidate + "\n":

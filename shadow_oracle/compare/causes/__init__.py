@@ -176,10 +176,15 @@ def _explained(cell: Reading, wholes: list[Difference]) -> Cause:
         said = next(iter(named)).summary if len(named) == len(kinds) == 1 else ""
         details.append(Detail(name, "\n".join(sorted({detail.value for detail in named})), said))
     place = place_of(wholes[0].class_, wholes[0].path)
+    if len(kinds) == 1 and any(each.line is not None or each.kind == "more" for each in wholes):
+        # Lines that hold one kind of change are grouped as that change is where it stands alone.
+        first = inner[0]._replace(differences=tuple(wholes), site=inner[0].site or place, nearby=(place,))
+        return first if len(inner) == 1 else first._replace(details=tuple(details))
     key = (*place, *(part for each in sorted(kinds) for part in each))
     several = f"{cell.subject(*place)} changed in a different way in each cell"
     is_wording = all(cause.is_wording for cause in inner)
-    return Cause(key, summary, tuple(wholes), tuple(details), place, place, several, is_wording=is_wording)
+    whole = Cause(key, summary, tuple(wholes), tuple(details), place, place, several, is_wording=is_wording)
+    return whole._replace(nearby=tuple(cause.site for cause in kinds.values() if cause.site))
 
 
 def _as_listed(cell: Reading, differences: list[Difference]) -> Iterator[Cause]:

@@ -30,6 +30,7 @@ class Cause(NamedTuple):
     is_vague: bool = False  # the key says little, as with a bare number, so one key may stand for several causes
     is_complete: bool = False  # the key says all that changed, so that its values are nothing to split it by
     errors: tuple[Key, ...] = ()  # ("gone" or "new", a message) for each that went or came
+    nearby: tuple[Key, ...] = ()  # the sites inside it or around it, at which it may be an exception too
 
 
 def summary_of(summaries: Sequence[str]) -> str:

@@ -79,6 +79,8 @@ def _member(cell: Reading, difference: Difference, place: tuple[str, str]) -> Ca
         details.append(Detail("value", text, with_value))
         details.append(Detail("echo", echo, f"{summary}: {with_gaps(echo)}" if is_shown else summary))
         details.append(Detail("outline", outline(text), ""))
+    if is_shown and place[1].endswith("/*"):  # an item's place says nothing of what it is
+        summary = f"{summary}, such as {brief(text)}"
     key = (*place, kind, deed or (type_name(value) if kind == "added" else ""))
     family = (place[0], re.sub("[^/]*$", "", place[1]), happened)
     several = f"{cell.subject(place[0], family[1].rstrip('/'))}: something {happened}, under various names"

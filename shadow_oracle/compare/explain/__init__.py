@@ -1,16 +1,16 @@
-"""Says what changed inside a difference that is hard to read: bytes of an archive, a long line, a row of CSV.
+"""Says what changed inside a difference that is hard to read: bytes of an archive, a long line, JSON, a row of CSV.
 
 This only adds `parts` to differences that have already been listed and judged. It changes no verdict and no
 fingerprint, so a mistake here gives a poor message, and never a pass.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import groupby
 
-from shadow_oracle.compare.differ import differences_between, finished
-from shadow_oracle.compare.explain import lines, pages, places, stretches
+from shadow_oracle.compare.differ import compare, differences_between, finished
+from shadow_oracle.compare.explain import lines, pages, places, pretty, stretches
 from shadow_oracle.model import limits, pointer
 from shadow_oracle.model.capture import Capture, unwrap
 from shadow_oracle.model.content import AUTO, DIGEST, MARK, is_pixels, reader_of
@@ -29,7 +29,11 @@ def explained(result: CellResult, golden: Capture, candidate: Capture) -> CellRe
     read = cache(lambda: (_Read(golden), _Read(candidate)))
     known: dict[tuple[str, str], tuple[Part, ...]] = {}
 
+    in_json = _of_pretty_json(result.differences, sides)
+
     def parts(difference: Difference) -> tuple[Part, ...]:
+        if by_pointer := in_json.get(id(difference)):
+            return by_pointer
         if difference.kind == "more" or difference.class_ in ("status", "reference", "norm.rules"):
             return ()
         if difference.class_ == "headers":
@@ -43,6 +47,32 @@ def explained(result: CellResult, golden: Capture, candidate: Capture) -> CellRe
     listed = result.differences
     told = pages.told_together([each.class_ + each.path for each in listed], list(map(parts, listed)))
     return result._replace(differences=tuple(each._replace(parts=own) for each, own in zip(listed, told, strict=True)))
+
+
+def _of_pretty_json(listed: Sequence[Difference], sides: _Sides) -> dict[int, tuple[Part, ...]]:
+    """By the id of each difference in a text that holds such JSON."""
+    found: dict[int, tuple[Part, ...]] = {}
+    as_compared = cache(lambda: _as_compared(sides))
+    for _, same in groupby(listed, lambda each: (each.class_, each.path)):
+        own = list(same)
+        if own[0].line is None:
+            continue
+        old, new = (_at(side, own[0]) for side in sides)
+        if not isinstance(old, str) or not isinstance(new, str) or not pretty.may_be_pretty(old, new):
+            continue
+        old, new = (_at(side, own[0]) for side in as_compared())
+        if isinstance(old, str) and isinstance(new, str):
+            place = places.in_words(own[0], _root(sides[0], own[0].class_))
+            found.update(zip(map(id, own), pretty.parts(own, place, old, new), strict=True))
+    return found
+
+
+def _as_compared(sides: _Sides) -> _Sides:
+    """With values that are near enough made equal, so that none of them is told as a change."""
+    if not any(side.tolerances for side in sides):
+        return sides
+    compared = compare(*sides)
+    return sides[0].with_classes(compared.golden), sides[1].with_classes(compared.candidate)
 
 
 def _if_whole(part: Part) -> tuple[Part, ...]:
