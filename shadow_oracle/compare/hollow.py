@@ -14,8 +14,8 @@ _REFUSED = Remark(Kind.REFUSED)
 
 
 def hollow_cells(golden: Recorded | None, results: Sequence[CellResult]) -> tuple[str, ...]:
-    rows = (golden.rows.get(result.id) for result in results) if golden else ()
-    remarked = (row for row in rows if row is not None and row.remarks and row.state == "PASS")
+    rows = map(golden.rows.get, [result.id for result in results]) if golden else ()
+    remarked = [row for row in rows if row is not None and row.remarks and row.state == "PASS"]
     return tuple(row.id for row in remarked if _REFUSED in row.remarks or WITH_FINDINGS in row.remarks)
 
 

@@ -76,7 +76,8 @@ def judge(case: Case) -> Report:
     unmeasured = {e.id for e in case.register.entries if e.cost and not case.costs.keys() >= {*standing.scopes[e.id]}}
     stale = {entry_id: why for entry_id, why in standing.stale(results).items() if entry_id not in unmeasured}
     selected_ids = {info.id for info in selected}
-    extra = [c for c in candidate.rows if (c in selected_ids or c not in cells) and _is_extra(case, c, cells.get(c))]
+    unmatched = [cell_id for cell_id in candidate.rows if golden is None or cell_id not in golden.rows]
+    extra = [c for c in unmatched if c not in cells or (c in selected_ids and not cells[c].reference)]
 
     problems = []
     if case.refuse_stale and stale:
@@ -115,7 +116,7 @@ def judge(case: Case) -> Report:
         stale=stale,
         extra=tuple(extra),
         unused_rules=_unused_rules(case) if len(selected) == len(cells) else (),
-        evidence=_evidence(candidate.rows[c] for c in selected_ids if c in candidate.rows),
+        evidence=_evidence(filter(None, map(candidate.rows.get, selected_ids))),
         problems=tuple(problems),
         warnings=(
             *_cautions(case, results, silent),
@@ -161,11 +162,6 @@ def _cautions(case: Case, results: Sequence[CellResult], silent: set[str]) -> tu
     return (*remarks.warnings(ran, Kind.CAUTION), *seeded, *remarks.silent_probe_warnings(sorted(silent)))
 
 
-def _is_extra(case: Case, cell_id: str, info: CellInfo | None) -> bool:
-    in_golden = case.golden is not None and cell_id in case.golden.rows
-    return not in_golden and not (info is not None and info.reference)
-
-
 def _verdict(case: Case, standing: Standing, info: CellInfo) -> CellResult:
     old, new = case.golden.rows.get(info.id) if case.golden else None, case.candidate.rows.get(info.id)
     result = _without_comparing(case, standing, info, old, new) or _compared(case, standing, info, old)
@@ -173,7 +169,7 @@ def _verdict(case: Case, standing: Standing, info: CellInfo) -> CellResult:
         result = cost.with_cost(result, case.costs[info.id], standing.entries(info.id))
     if result.verdict is Verdict.FAIL:
         return standing.annotated(result)
-    if result.verdict in (Verdict.PASS, Verdict.ACCEPTED):
+    if ((new and new.remarks) or (old and old.remarks)) and result.verdict in (Verdict.PASS, Verdict.ACCEPTED):
         for side, row in (("candidate", new), ("golden", old)):
             # `run: jq .` runs the same jq for both sides, and its agreeing with itself says nothing of either.
             if row is not None and row.remarks and (why := remarks.texts([row], Kind.BYPASS)):
@@ -265,7 +261,7 @@ def _compared(case: Case, standing: Standing, info: CellInfo, old: Row | None) -
 
 
 def _totals(results: Sequence[CellResult], registered_count: int) -> Totals:
-    counts = Counter(result.verdict for result in results)
+    counts = Counter([result.verdict for result in results])
     totals = Totals(registered_count, *(counts[verdict] for verdict in Verdict))
     if sum(totals[1:]) != registered_count or len({result.id for result in results}) != registered_count:
         raise ShadowError(f"the verdicts do not add up to the cells registered: {totals.as_json()}")
@@ -302,6 +298,6 @@ def _unused_rules(case: Case) -> tuple[str, ...]:
 
 def _evidence(rows: Iterable[Row]) -> dict[str, int]:
     totals: Counter[str] = Counter()
-    for counts, cells in Counter(row.counts for row in rows).items():
+    for counts, cells in Counter([row.counts for row in rows]).items():
         totals.update({unit: count * cells for unit, count in counts})
     return dict(sorted(totals.items()))

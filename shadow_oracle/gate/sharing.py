@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Iterator, Mapping
+from functools import lru_cache
 from typing import NoReturn
 
 from shadow_oracle.model import limits
@@ -17,11 +18,16 @@ _TOKEN = r"(?a)(?<![\w+-])(?=[\w+-]*\d[A-Za-z])(?=[\w+-]*[A-Za-z]\d)(?=[\w+-]*[^
 
 def is_harmless(product: Product, cell: Cell, raw: Capture, stored: Capture) -> bool:
     """Whether its rules fired and plainly hid no token. Asking while both are in memory saves reading them again."""
-    if not stored.applied or all(rule_id.startswith("harness/") for rule_id in stored.applied):
+    if _only_harness_rules(stored.applied):
         return False
     from shadow_oracle.normalize.stand_ins import may_hide_a_token
 
     return not may_hide_a_token(raw, stored, product.rules.all_of(cell))
+
+
+@lru_cache(maxsize=256)
+def _only_harness_rules(applied: tuple[str, ...]) -> bool:
+    return all(rule_id.startswith("harness/") for rule_id in applied)
 
 
 def make_shareable(

@@ -103,7 +103,7 @@ class Capture(NamedTuple):
 
     def tidied(self) -> "Capture":
         """With whatever Python values a driver used turned into exact JSON."""
-        headers = header_map(self.headers.items()) if self.headers else {}
+        headers = dict(self.headers or {}) if _is_header_map(self.headers) else header_map(self.headers.items())
         status, body, effects, ws, reference = exact([self.status, self.body, self.effects, self.ws, self.reference])
         return Capture._make((status, headers, as_body(body), effects, ws, reference, *self[6:]))
 
@@ -165,6 +165,11 @@ def header_map(pairs: Iterable[tuple[str, Json]], body_length: int | None = None
     if body_length is not None and headers.get("content-length") == str(body_length):
         headers["content-length"] += " (correct)"
     return headers
+
+
+def _is_header_map(headers: Mapping[str, Json]) -> bool:
+    """Whether `header_map` would change nothing, as for the headers that a shipped driver gives."""
+    return not headers or ({str}.issuperset(map(type, headers.values())) and "".join(headers).islower())
 
 
 State = Literal["PASS", "SKIP", "FAIL"]  # as a recording's ledger says it: the cell ran, could not run, or broke

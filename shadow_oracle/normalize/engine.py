@@ -59,6 +59,7 @@ def _rewritten(
     plan, values = plan_of(rules), _Values(capture.classes(), next_step)
     fired = [step for step in plan.decoding if values.apply(step.rule, Shared((), {}, {}))]
     all_text = values.all_text()
+    values.may_nest_headers = "headers" in all_text or "trailers" in all_text
     spellings_found = generated_values.found(capture.draws, all_text)
     steps = plan.steps_that_could_fire(spellings_found, capture.headers, all_text)
     if not steps and not fired and "<" not in all_text:
@@ -96,6 +97,7 @@ class _Values:
 
     def __init__(self, by_class: dict[str, Json], next_step: Callable[[], object]) -> None:
         self.by_class, self._next_step = by_class, next_step
+        self.may_nest_headers = True  # in a class other than `headers`, as the responses of a flow do
         # Of the large classes; None while it is out of date.
         self._distinct: dict[str, set[str] | None] = {}
         if bulk.is_large(by_class):
@@ -121,10 +123,9 @@ class _Values:
         if self._distinct:
             self._next_step()
         try:
-            for name in _reached(tuple(selector.classes), tuple(self.by_class)):
+            present = tuple(self.by_class) if selector.header is None or self.may_nest_headers else ("headers",)
+            for name in _reached(tuple(selector.classes), present):
                 value = self.by_class[name]
-                if selector.header is not None and name != "headers" and not _may_hold_headers(value):
-                    continue
                 matching = self._matching(name, action) if name in self._distinct else None
                 if matching is not None and not matching:
                     continue
@@ -153,13 +154,6 @@ class _Values:
         # Under a pointer or a key, a text may be printed JSON, of which the regex is given one value.
         is_navigated = selector.pointer is not None or selector.key is not None
         return None if is_navigated and any("{" in text or "[" in text for text in texts) else matching
-
-
-def _may_hold_headers(value: Json) -> bool:
-    """Outside the class `headers`, they are only ever in a map."""
-    if isinstance(value, list):
-        return not {str}.issuperset(map(type, value))
-    return isinstance(value, dict) and bool(value)
 
 
 @lru_cache(maxsize=1024)

@@ -19,7 +19,6 @@ from shadow_oracle.model.capture import STAND_INS, WITHHELD, Capture
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.exactjson import Json, same
 from shadow_oracle.model.rule import Rule
-from shadow_oracle.normalize import jwt
 from shadow_oracle.normalize.engine import normalize, with_contents
 from shadow_oracle.normalize.plan import Plan, plan_of
 
@@ -113,8 +112,7 @@ def _hidden_words(value: Json, public: set[str], name: str = "") -> Iterator[str
     elif isinstance(value, list):
         yield from (word for item in value for word in _hidden_words(item, public, name))
     elif isinstance(value, str) and value not in public:
-        # A signed token is dead without its signature, and a rule may compare its claims.
-        text = re.sub(jwt.TOKEN, _only_the_signature, value) if "eyJ" in value else value
+        text = _with_only_signatures(value) if "eyJ" in value else value
         for run in _RUN.finditer(text):
             words = [word for word in _WORD.findall(run[0]) if word and word not in public]
             if opaque := "".join(word for word in words if not _MEASURE.fullmatch(word)):
@@ -124,8 +122,11 @@ def _hidden_words(value: Json, public: set[str], name: str = "") -> Iterator[str
                     yield from (word for word in words if len(word) >= _SHORTEST_WORD)
 
 
-def _only_the_signature(token: re.Match[str]) -> str:
-    return f"token {token[0].rpartition('.')[2]}"
+def _with_only_signatures(text: str) -> str:
+    """A signed token is dead without its signature, and a rule may compare its claims."""
+    from shadow_oracle.normalize import jwt
+
+    return re.sub(jwt.TOKEN, lambda token: f"token {token[0].rpartition('.')[2]}", text)
 
 
 def _stand_in(word: str, public: set[str], least_kept: int) -> str:

@@ -7,8 +7,9 @@ A product's own object that looks like either is stored as `{"$object": [key, va
 import binascii
 import hashlib
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import repeat
 from operator import attrgetter, itemgetter
 
 from shadow_oracle.model import bulk, exactjson, limits
@@ -17,10 +18,19 @@ from shadow_oracle.model.exactjson import Json, Number, dumps, quote
 from shadow_oracle.model.text import decode, encode, is_binary, lines
 
 _DEEPEST = limits.NESTING + 50  # a product's JSON, inside the structure that a driver puts around it
-_FEW = 7  # members; fewer are quicker to lay out one by one
+_FEW = 4  # members; fewer are quicker to lay out one by one
 _MARKERS = ("$lines", "$base64", "$object")
 _PLAIN_ID = re.compile(r"[a-z0-9][a-z0-9.+-]*(?:\|[a-z0-9.+-]+)*")
 _OPTIONAL = ("ws", "reference", "alarm", "probes", "optional", "tolerances")
+# Of a stored capture's members: the container, and what it holds.
+_SHAPES: dict[str, tuple[type, type]] = {
+    **dict.fromkeys(("headers", "effects", "observed", "measured"), (dict, object)),
+    **dict.fromkeys(("probes", "applied", "optional"), (list, str)),
+    **dict.fromkeys(("tolerances", "reference"), (list, dict)),
+    "counts": (dict, int),
+    **dict.fromkeys(("draws", "pictures"), (dict, str)),
+    "unpacked": (dict, dict),
+}
 
 
 @lru_cache(maxsize=1)  # a cell's files are read or written one after another
@@ -84,10 +94,11 @@ def _text(text: str, indent: str) -> str:
 def _object_laid_out(value: dict[str, Json], indent: str, raw: bool) -> str:
     if len(value) == 1 and next(iter(value)) in _MARKERS:
         return f'{{"$object": {_laid_out(next(iter(value.items())), indent, raw)}}}'
-    pairs = value.items() if raw else sorted(value.items())
-    if raw and len(value) >= _FEW and _needs_no_escapes(value):  # as is usual for generated paths
-        return f'{{\n{indent}  "' + f'",\n{indent}  "'.join(map('": "'.join, pairs)) + f'"\n{indent}}}'
-    return _members(pairs, indent, raw)
+    if len(value) < _FEW or not _are_one_line_texts(value.values()):
+        return _members(value.items() if raw else sorted(value.items()), indent, raw)
+    keys = value if raw else sorted(value)  # such as headers, which the interpreter's own loops can lay out
+    members = map(": ".join, zip(map(quote, keys), map(quote, map(value.__getitem__, keys)), strict=True))
+    return f"{{\n{indent}  " + f",\n{indent}  ".join(members) + f"\n{indent}}}"
 
 
 def _members(pairs: Iterable[tuple[str, Json]], indent: str, raw: bool) -> str:
@@ -102,15 +113,14 @@ def _members(pairs: Iterable[tuple[str, Json]], indent: str, raw: bool) -> str:
     return f"{{\n{inner}" + f",\n{inner}".join(texts) + f"\n{indent}}}"
 
 
-def _needs_no_escapes(members: dict[str, Json]) -> bool:
-    if set(map(type, members.values())) != {str}:
-        return False
-    text = "".join(members) + "".join(members.values())
-    return text.isprintable() and '"' not in text and "\\" not in text
+def _are_one_line_texts(values: Collection[Json]) -> bool:
+    return {str}.issuperset(map(type, values)) and "".join(values).isprintable()
 
 
 def _each_laid_out(values: Sequence[Json], indent: str, raw: bool) -> list[str]:
     """A long list is mostly of values that are alike, and those are laid out a kind and a member at a time."""
+    if _are_one_line_texts(values):
+        return list(map(quote, values))
     if len(values) < bulk.MANY:
         return [_laid_out(value, indent, raw) for value in values]
     kinds: list[object] = list(map(type, values))
@@ -124,8 +134,6 @@ def _each_laid_out(values: Sequence[Json], indent: str, raw: bool) -> list[str]:
         return [next(texts[kind]) for kind in kinds]
     if kind in (int, Number):
         return list(map(repr if kind is int else attrgetter("text"), values))
-    if kind is str and "".join(values).isprintable():
-        return list(map(quote, values))
     if not isinstance(kind, tuple) or not kind or kind[0] in _MARKERS:
         return [_laid_out(value, indent, raw) for value in values]
     keys, inner = kind if raw else sorted(kind), indent + "  "
@@ -163,7 +171,7 @@ def from_bytes(data: bytes) -> tuple[str | None, Capture]:
         raise ValueError("it is not a capture: an object with status, headers, body and effects")
     cell_id = stored.pop("id", None)
     stored.pop("expect", None)
-    unknown = {key: stored.pop(key) for key in list(stored) if key not in Capture._fields}
+    unknown = {key: stored.pop(key) for key in list(stored) if key not in Capture._field_defaults}
     _check_shapes(stored)
     for name in ("probes", "applied", "optional", "tolerances"):
         stored[name] = tuple(stored.get(name, ()))
@@ -180,18 +188,10 @@ def expects_status(data: bytes) -> bool:
 
 
 def _check_shapes(stored: dict[str, Json]) -> None:
-    shapes: dict[str, tuple[type, type]] = {
-        **dict.fromkeys(("headers", "effects", "observed", "measured"), (dict, object)),
-        **dict.fromkeys(("probes", "applied", "optional"), (list, str)),
-        **dict.fromkeys(("tolerances", "reference"), (list, dict)),
-        "counts": (dict, int),
-        **dict.fromkeys(("draws", "pictures"), (dict, str)),
-        "unpacked": (dict, dict),
-    }
     if type(stored.get("observations_version", 1)) is not int:
         raise ValueError('its "observations_version" is not a whole number')
-    for name in stored.keys() & shapes.keys():
-        value, (container, item) = stored[name], shapes[name]
+    for name in stored.keys() & _SHAPES.keys():
+        value, (container, item) = stored[name], _SHAPES[name]
         items = value.values() if isinstance(value, dict) else value
-        if not isinstance(value, container) or not all(isinstance(each, item) for each in items):
+        if not isinstance(value, container) or not all(map(isinstance, items, repeat(item))):
             raise ValueError(f'its "{name}" has the wrong shape')
