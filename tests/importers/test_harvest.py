@@ -275,3 +275,17 @@ def test_a_developers_own_file_is_kept_without_its_secrets_and_a_key_in_test_dat
     run = harvest(project, f"tool 'cat .env'; echo ghp_{'a' * 30} | tool cat")
     run.exits(0, "export DB_PASSWORD", "A call's stdin holds what looks like a key", "2 cells")
     assert not any(b"of-the-developer" in content for content in project.tree("oracle").values())
+
+
+def test_a_call_that_needs_its_input_to_be_a_file_gets_one(project):
+    asks = "tool 'test -f /dev/stdin && echo file || echo pipe; cat'"
+    suite = f"echo text >in; {asks} <in; cat in | {asks}; tool cat <in"
+    harvest(project, suite).exits(0, "3 cells, 0 left out")
+    assert sorted("run" in each["exec"] for each in cells_of(project)) == [False, False, True]
+    blind = project.program("blind", 'eval "${1#*||}"')
+    project.replay("bin/tool", blind).exits(2, "2 pass, 1 fail", "file⏎  ->  pipe⏎")
+
+
+def test_calls_that_are_left_out_alike_are_listed_once(project):
+    suite = "for n in 1 2 3; do echo $n | tool 'cat; cat <&7' 7<suite.sh; done"
+    assert harvest(project, suite).exits(1, "(3 calls)", "3 left out").out.count("LEFT OUT") == 1

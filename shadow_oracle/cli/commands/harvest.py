@@ -1,4 +1,5 @@
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Iterator
 
 from shadow_oracle.cli import console, options
@@ -49,8 +50,8 @@ def run(args: Namespace) -> int:
 
 
 def described(result: Harvest) -> Iterator[str]:
-    for label, reason in result.left_out:
-        yield f"LEFT OUT {label}"
+    for (label, reason), count in Counter(result.left_out).items():
+        yield f"LEFT OUT {label}" + (f"  ({count} {result.unit}s)" if count > 1 else "")
         yield f"  {reason}"
     suite = result.suite
     if suite.stopped:

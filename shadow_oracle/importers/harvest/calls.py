@@ -32,6 +32,7 @@ from shadow_oracle.model.text import decode, encode, fingerprint
 
 _INLINE_CHARACTERS = 200  # a longer file or input is a fixture, which cells can share
 _LABEL_CHARACTERS = 200
+_STDIN_AS_FILE = 'cat >"$TMPDIR/stdin"; exec <"$TMPDIR/stdin"'
 _NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -154,8 +155,10 @@ class _Writer:
         args, env = self._hidden(call, dict(scene.env))
         args = list(map(layout.spelled, args))
         block: dict[str, Json] = {"args": list(map(self._text, args))}
-        if call.umask is not None:
-            block = {"run": f"umask {call.umask:03o}; {_shell_line(block['args'])}"}
+        preparing = [f"umask {call.umask:03o}"] if call.umask is not None else []
+        preparing += [_STDIN_AS_FILE] if scene.stdin_is_file else []
+        if preparing:
+            block = {"run": "; ".join([*preparing, _shell_line(block["args"])])}
         if stdin := self._content(scene, call.stdin, "stdin"):
             block["stdin"] = stdin
         if env:

@@ -52,6 +52,7 @@ class Call(NamedTuple):
     withheld: Sequence[str] = ()  # code that the call had and a cell does not get, in words
     umask: int | None = None  # if the suite set one
     typed: Typed | None = None  # if it had a terminal; `stdout` is then what that was given to show
+    stdin_is_file: bool = False  # as with `tool <file`
 
 
 class Listener:
@@ -141,7 +142,7 @@ class Listener:
             connection.sendall(b".")
             pid, namespace = _receive(messages)
             try:
-                code, signalled, seconds, hidden, typed, pipes, stdin, stdout, stderr = _receive(messages)
+                code, signalled, seconds, hidden, typed, pipes, is_file, stdin, stdout, stderr = _receive(messages)
             except (EOFError, ConnectionError):
                 if namespace == standin.process_namespace():  # or its pid means another process here
                     _end_orphan(pid)
@@ -164,7 +165,7 @@ class Listener:
         if typed:
             call = call._replace(typed=Typed(os.fsdecode(raw_env[b"TERM"]) if b"TERM" in raw_env else None, *typed))
         set_umask = None if umask in (self._umask, _USUAL_UMASK) else umask
-        self.calls[number] = call._replace(flaw=flaw, called_as=called_as, umask=set_umask)
+        self.calls[number] = call._replace(flaw=flaw, called_as=called_as, umask=set_umask, stdin_is_file=is_file)
         connection.sendall(b".")
 
     def _failed_start(self, status: int | str, stdout: bytes, stderr: bytes | None) -> str | None:

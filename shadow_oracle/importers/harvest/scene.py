@@ -37,6 +37,7 @@ class Scene(NamedTuple):
     env: Mapping[str, str]
     entries: Mapping[str, Entry]  # by their paths in the suite; a file with no content is staged empty
     keeps_times: bool = False
+    stdin_is_file: bool = False
 
     def bookkeeping(self) -> list[str]:
         """The patterns for those of the files that the call wrote which differ on every run."""
@@ -46,6 +47,17 @@ class Scene(NamedTuple):
 
 def scenes(call: Call, use: Use | None, around: Surroundings) -> Iterator[Scene]:
     """Raises `ShadowError` if the call used something that was not kept."""
+    growing = _growing(call, use, around)
+    yield (least := next(growing))
+    if not call.stdin_is_file:
+        yield from growing
+        return
+    # A cell's input is a pipe, which a program may tell from a file, and in which it cannot seek.
+    yield least._replace(stdin_is_file=True)
+    yield from (scene._replace(stdin_is_file=True) for scene in growing)
+
+
+def _growing(call: Call, use: Use | None, around: Surroundings) -> Iterator[Scene]:
     entries = call.before.entries()
     in_args = [each for each in call.mentions if not any(each.spelled in value for value in call.env.values())]
     in_args += [each for each in call.mentions if each not in in_args and any(each.spelled in w for w in call.args)]

@@ -166,7 +166,7 @@ class _Input:
         self._is_socket, self._is_file = stat.S_ISSOCK(mode), stat.S_ISREG(mode)
         self._start = os.lseek(fd, 0, _SEEK_CUR) if self._is_file else 0
         # A file that was opened for this one call is its input even if it is mapped, and so never seen to be read.
-        self._is_meant = self._is_file and self._start == 0 and not is_the_suites
+        self.is_own_file = self._is_file and self._start == 0 and not is_the_suites
         self._can_peek = self._is_socket or _IS_LINUX
         if self._is_socket or (stat.S_ISFIFO(mode) and (self._can_peek or not is_the_suites)):
             self.for_binary, self.feed = _pipe()
@@ -217,7 +217,7 @@ class _Input:
             os.close(self.feed)
 
     def content(self) -> bytes:
-        if self._is_file and (self._is_meant or os.lseek(self.fd, 0, _SEEK_CUR) != self._start):
+        if self._is_file and (self.is_own_file or os.lseek(self.fd, 0, _SEEK_CUR) != self._start):
             return _file_content(self.fd, self._start)
         return bytes(self._seen) if self._was_read else b""
 
@@ -403,7 +403,8 @@ def main(
         streams = (stdin.content(), shown, None if is_merged else outputs[1].content())
         hidden = stdout.hidden or outputs[-1].hidden
         piped = {spelled: pipe.content() for spelled, pipe in pipes.items()}
-        _tell(listener, (os.waitstatus_to_exitcode(status), sent, seconds, hidden, typed, piped, *streams))
+        ending = os.waitstatus_to_exitcode(status), sent, seconds
+        _tell(listener, (*ending, hidden, typed, piped, stdin.is_own_file, *streams))
         listener.recv(1)
     except OSError:
         pass
