@@ -3,8 +3,9 @@
 Inside `confined`, each worker (see `pool`) shuts itself in before its first cell, and all that it starts inherits that.
 The calling process is left as it is. There are three layers, and each is used where the system has it:
 
-- Namespaces (user, mount, network). Every mount is read-only but the run's own folders, the only network is a private
-  loopback, and root has no say over the clock, the host's name or the devices.
+- Namespaces (user, mount, network). Every mount is read-only but the run's own folders, new files in /tmp are
+  private, the only network is a private loopback,
+  and root has no say over the clock, the host's name or the devices.
 - Landlock. It refuses writes elsewhere too, which matters where namespaces are switched off, and it refuses signals to
   other processes.
 - Resource limits, which every Unix has.
@@ -44,7 +45,9 @@ _WRITE_FILE, _MOVE, _TRUNCATE = 1 << 1, 1 << 13, 1 << 14
 _MAKE_AND_REMOVE = 0x1FF0
 _SOCKETS_AND_SIGNALS = 3
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts")
-_SHARED_MEMORY = "/dev/shm"
+_SHARED_MEMORY, _TEMPORARY = "/dev/shm", "/tmp"
+_MOST_TEMPORARY_ENTRIES = 5000  # each costs a mount
+_DETACH = 2
 
 
 class Confinement(NamedTuple):
@@ -159,7 +162,41 @@ def _enter_namespaces(folders: Sequence[str], allows_network: bool) -> list[str]
     # Semaphores and shared memory are files there, so programs get an empty one of their own.
     is_in_use = any(folder.startswith(_SHARED_MEMORY) for folder in folders)
     is_replaced = not is_in_use and libc.mount(b"tmpfs", _SHARED_MEMORY.encode(), b"tmpfs", 0, b"size=256m") == 0
-    return [_SHARED_MEMORY] if is_replaced else []
+    return [_SHARED_MEMORY] * is_replaced + [_TEMPORARY] * _replace_temporary()
+
+
+def _replace_temporary() -> bool:
+    """C's `tmpfile` writes in /tmp whatever TMPDIR says, so programs get one of their own.
+
+    All that the real one holds is mounted into it, and stays as writable as it was: the program itself may lie there.
+    """
+    libc, path = _libc(), _TEMPORARY.encode()
+    try:
+        real = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+    except OSError:
+        return False
+    try:
+        entries = list(os.scandir(real))
+        if len(entries) > _MOST_TEMPORARY_ENTRIES or libc.mount(b"tmpfs", path, b"tmpfs", 0, b"size=256m") != 0:
+            return False
+        try:
+            for entry in entries:
+                with suppress(FileNotFoundError):  # another process has removed it
+                    _show(entry, f"/proc/self/fd/{real}/{entry.name}", f"{_TEMPORARY}/{entry.name}")
+        except OSError:
+            _checked(libc.umount2(path, _DETACH))
+            return False
+        return True
+    finally:
+        os.close(real)
+
+
+def _show(entry: os.DirEntry[str], source: str, target: str) -> None:
+    if entry.is_symlink():
+        os.symlink(os.readlink(source), target)
+        return
+    os.mkdir(target) if entry.is_dir() else os.mknod(target)
+    _checked(_libc().mount(os.fsencode(source), os.fsencode(target), None, _BIND | _RECURSIVE, None))
 
 
 def _set_read_only(path: str, is_read_only: bool) -> None:

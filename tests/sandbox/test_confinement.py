@@ -68,3 +68,14 @@ def test_what_is_left_open_is_said():
     assert list(Confinement(True, 7).warnings()) == []
     assert ["network" in warning for warning in Confinement(False, 7).warnings()] == [True]
     assert "writing outside" in next(NOTHING.warnings())
+
+
+@needs_namespaces
+def test_a_new_file_in_tmp_is_private_and_what_lies_there_is_only_read():
+    with tempfile.NamedTemporaryFile("w+", dir="/tmp") as there:
+        there.write("kept")
+        there.flush()
+        new = f"{there.name}.new"
+        commands = f"echo x >{new}", f"grep kept {there.name}", f"echo x >{there.name}", f"rm {there.name}"
+        assert succeeds(HERE, *commands) == [True, True, False, False]
+        assert not os.path.exists(new)

@@ -184,10 +184,10 @@ def _problem(search: Search) -> str | None:
         return f"{count} of {plural(inputs, 'input')} could not be compared, since {why}"
     if taken and taken >= _LEAST_TAKEN * inputs:
         return None
-    return (
-        f"the golden took only {taken} of {plural(inputs, 'input')}, so little but its errors was compared; give the "
-        "search a cell that works, with `shadow add`, or give `shadow try` a test suite after `--`"
-    )
+    advice = "give the search a cell that works, with `shadow add`, or give `shadow try` a test suite after `--`"
+    if search.counts["blocked"] * 2 > inputs:
+        advice = "it needs the network or to write elsewhere, so give --allow-network, or rely on cells and `replay`"
+    return f"the golden took only {taken} of {plural(inputs, 'input')}, so little but its errors was compared; {advice}"
 
 
 def _doubts(search: Search, name: str) -> Iterator[str]:

@@ -42,7 +42,7 @@ from shadow_oracle.search.explore.signs import Rank
 from shadow_oracle.search.explore.survey import program_name
 from shadow_oracle.store.recording import is_recording
 
-_NO_CALLS = "the suite gave no cell; if it calls the program by another name, give that with --as"
+_NO_CALLS = "the suite gave no cell; if it calls the program by another name or by a path, give --as or --at"
 _MARK = ".tried"  # a later run may replace a data directory that ends in this, or lies beside a file of this name
 
 

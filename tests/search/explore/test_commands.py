@@ -120,7 +120,9 @@ def test_one_new_wording_is_one_finding_though_an_input_holds_its_words(project)
 
 def test_a_golden_that_takes_nothing_is_no_pass(project):
     old, new = (project.program(name, "echo 'no licence' >&2; exit 1") for name in ("old", "new"))
-    explore(project, old, new, runs=30).exits(1, "the golden took only 0")
+    explore(project, old, new, runs=30).exits(1, "the golden took only 0", "shadow add")
+    old, new = (project.program(name, "echo 'Read-only file system' >&2; exit 1") for name in ("old", "new"))
+    explore(project, old, new, runs=30).exits(1, "the golden took only 0", "to write elsewhere, so give")
 
 
 @pytest.mark.skipif(not confinement.available().holds_writes, reason="this system cannot confine writes")
