@@ -23,7 +23,7 @@ from shadow_oracle.learn.propose import propose
 from shadow_oracle.learn.stored import LearnedFile, read_learned
 from shadow_oracle.learn.tokens import cue
 from shadow_oracle.model import exactjson
-from shadow_oracle.model.capture import Capture, Outcome
+from shadow_oracle.model.capture import MISSED_EXPECT, Capture, Outcome
 from shadow_oracle.model.cell import Binary, Cell, Product, is_kept
 from shadow_oracle.model.clock import clock_of
 from shadow_oracle.model.errors import EXIT_FAIL, EXIT_INCOMPLETE, EXIT_PASS, ShadowError
@@ -72,9 +72,16 @@ class _Runs:
     """Every run so far, under the product's own rules alone."""
 
     def __init__(
-        self, product: Product, stored: LearnedFile, binary: Binary, jobs: int | None, progress: Progress | None
+        self,
+        product: Product,
+        stored: LearnedFile,
+        binary: Binary,
+        jobs: int | None,
+        progress: Progress | None,
+        is_candidate: bool,
     ) -> None:
         self.binary, self.jobs, self.progress = binary, jobs, progress
+        self._is_candidate = is_candidate
         relearned = {scoped.learned.rule.id for scoped in stored.rules}
         files = locate.find_all(product.settings.data, "rules")
         # `keep` may name a rule of a file that is passed over here.
@@ -96,6 +103,8 @@ class _Runs:
 
     def run(self, cells: Sequence[Cell]) -> None:
         def with_digest(cell: Cell, outcome: Outcome) -> tuple[tuple[str, str], Outcome | None]:
+            if self._is_candidate and outcome.reason == MISSED_EXPECT:  # `expect` binds only a golden
+                outcome = Outcome(cell.id, "PASS", capture=outcome.capture)
             ruled = outcome.capture and normalized(self.product, cell, outcome.capture)
             key = cell.id, fingerprint([outcome[:4], ruled and [ruled.classes(), ruled.applied]], 32)
             return key, None if key in self._alike else outcome
@@ -185,7 +194,7 @@ def learn(
     product = product._replace(cells=tuple(cell for cell in product.cells if cell.id not in writing))
     unrunnable = {cell.id: _WRITES for cell in cells if cell.id in writing}
     cells = [cell for cell in cells if cell.id not in writing]
-    runs = [_Runs(product, stored, binary, jobs, progress) for binary in binaries]
+    runs = [_Runs(product, stored, binary, jobs, progress, number > 0) for number, binary in enumerate(binaries)]
     lessons = [_lesson(each, stored, cells, count) for each in runs]
     unrunnable.update(item for each in lessons for item in each.unrunnable.items())
     lesson = lessons[0]._replace(

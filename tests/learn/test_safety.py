@@ -88,3 +88,11 @@ def test_the_output_says_that_a_running_servers_ids_were_not_drawn_twice(project
     project.cells({"id": "c", "http": {"path": "/"}})
     project.write("oracle/rules.yaml", RANDOM_ID)
     project.shadow("record", "--bin", server[0]).exits(0, "an id that has become a constant would pass")
+
+
+def test_expect_binds_only_the_golden_so_a_candidates_new_noise_is_learned(project, learned):
+    project.cells({"id": "c", "exec": {}, "expect": {"status": 1}})
+    old, new = project.path / project.program("old", "exit 1"), project.path / project.program("new", 'echo "pid $$"')
+    _, lesson = learned(old, new)
+    assert lesson.exit_code == 0 and [one.rule.id.split("-")[1] for one in lesson.found["c"]] == ["pid"]
+    assert learned(new, old)[1].broken == {"c": "expected status 1, got 0"}
