@@ -178,3 +178,16 @@ def test_an_action_is_read_back_and_each_choice_is_sent(tmp_path):
     assert create["save"]["order_id"]["default"] == "mine"
     assert (pay["body"], read["path"], others[-1]["body"]) == ('"card"', "/orders/{{order_id}}", '"cash"')
     assert cells["get-events"][0]["events"] == 1 and "first event of GET /events" in drafter.notes[0]
+
+
+def test_a_thing_that_is_made_below_its_owner_is_made_before_it_is_used(project):
+    service(project)
+    made = {"post": {}}
+    paths = {"/projects": made, "/projects/{p}/tasks": {**made, "get": {}}, "/tasks/{t}": {"get": {}, "delete": {}}}
+    project.write("api.json", {"openapi": "3.1.0", "paths": paths})
+    project.shadow("add", "--openapi", "api.json").exits(0)
+    cells = {cell["id"]: cell for cell in yaml.safe_load((project.data / "cells.yaml").read_text())["cells"]}
+    sent = [f"{step.get('method', 'GET')} {step['path']}" for step in cells["api|life-of-tasks-t"]["http"]["steps"]]
+    tasks, task = "/projects/{{project_id}}/tasks", "/tasks/{{task_id}}"
+    reads = [f"GET {tasks}", f"GET {task}"]
+    assert sent == ["POST /projects", f"POST {tasks}", *reads, f"DELETE {task}", *reads]

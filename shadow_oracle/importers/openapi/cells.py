@@ -100,9 +100,10 @@ def _life(flow: Flow, operation: Operation, operations: Sequence[Operation]) -> 
     """Once for each resource, at its first operation. Each change is read back, so one that does nothing shows."""
     thing = shape(operation.path)
     own = {one.method: one for one in operations if shape(one.path) == thing}
-    if not thing.endswith("/{}") or next(iter(own.values())) is not operation or not flow.creator(thing):
+    if not thing.endswith("/{}") or next(iter(own.values())) is not operation or not (creator := flow.creator(thing)):
         return None
-    reads = [one for one in operations if one.method == "GET" and shape(one.path) in (thing, thing[: -len("/{}")])]
+    showing = (thing, thing[: -len("/{}")], shape(creator.path))
+    reads = [one for one in operations if one.method == "GET" and shape(one.path) in showing]
     flow.usual(operation)
     for change in (None, *(own[method] for method in ("PUT", "PATCH", "DELETE") if method in own)):
         if change:

@@ -91,7 +91,13 @@ class Flow:
 
     def creator(self, thing: str) -> Operation | None:
         routes = {(one.method, shape(one.path)): one for one in self._operations}
-        return routes.get(("POST", thing.rpartition("/")[0])) or routes.get(("PUT", thing))
+        collection = thing.rpartition("/")[0]
+        if direct := routes.get(("POST", collection)) or routes.get(("PUT", thing)):
+            return direct
+        # /tasks/{} may be made only below its owner, by POST /projects/{}/tasks.
+        ending = "/{}/" + collection.rpartition("/")[2]
+        nested = [one for (method, path), one in routes.items() if method == "POST" and path.endswith(ending)]
+        return min(nested, key=lambda one: len(shape(one.path)), default=None) if "{}" not in collection else None
 
     def _create(self, thing: str, parameter: Parameter) -> None:
         if (creator := self.creator(thing)) is None:
