@@ -7,6 +7,7 @@ that drivers share are shown as a command or a request, and any other block is s
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
+from itertools import groupby
 from typing import NamedTuple
 
 from shadow_oracle.model.cell import Cell
@@ -99,7 +100,7 @@ def _described(block: Mapping[str, Json], cell: Cell, program: str) -> tuple[str
     asks_a_service = cell.driver.needs_service and not cell.driver.only_boots
     if asks_a_service and isinstance(steps := block.get("steps"), list) and steps:
         parts = [(f"step {number}", _step(step)) for number, step in enumerate(steps, 1)]
-        return "request", ", then ".join(_request_line(step) for step in steps), parts
+        return "request", _in_turn(map(_request_line, steps)), parts
     if asks_a_service and "path" in block:
         return "request", _request_line(block), list(_parts(block, ("method", "path")))
     if asks_a_service and isinstance(script := block.get("script"), list):
@@ -115,6 +116,10 @@ def _described(block: Mapping[str, Json], cell: Cell, program: str) -> tuple[str
             line = " ".join([typed, *(shell_word(str(word)) for word in block.get("args") or ())])
         return "command", line, list(_parts(block, ("args", "run")))
     return "", f"{cell.driver.name}: {_text(block.get('', block))}", []
+
+
+def _in_turn(lines: Iterable[str]) -> str:
+    return ", then ".join(line + " (repeated)" * (len(list(alike)) > 1) for line, alike in groupby(lines))
 
 
 def _request_line(request: Json) -> str:

@@ -66,6 +66,7 @@ def test_a_group_takes_its_own_differences_and_leaves_the_others(abc):
     new = "echo $1 v2.0.0; [ $1 != c ] || echo oops >&2"
     abc.gate("echo $1 v1.0.0", new).exits(2, "By cause")
     accept(abc, "--group", "3").exits(3, "groups 1 to 2")
+    accept(abc, "--group", "1,2").exits(3, "for several, give --group before each")
     accept(abc, "--group", "1").exits(0, "3 cells")
     abc.gate("echo $1 v1.0.0", new).exits(2)
     assert abc.verdicts() == {"cli|a": "ACCEPTED", "cli|ab": "ACCEPTED", "cli|c": "FAIL"}

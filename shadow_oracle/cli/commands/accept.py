@@ -1,5 +1,5 @@
 import re
-from argparse import Namespace
+from argparse import ArgumentTypeError, Namespace
 
 from shadow_oracle.cli import console, options, reviewing
 from shadow_oracle.gate import accepting
@@ -26,7 +26,11 @@ def configure(parser: options.Parser) -> None:
 
 
 def _finding(text: str) -> int | str:
-    return text if re.fullmatch(r"f[0-9a-f]{9}", text) else options.positive(text)
+    if re.fullmatch(r"f[0-9a-f]{9}", text):
+        return text
+    if not text.isdecimal():
+        raise ArgumentTypeError(f'"{text}" is no finding\'s id or number; for several, give --group before each')
+    return options.positive(text)
 
 
 def run(args: Namespace) -> int:

@@ -65,16 +65,26 @@ def causes(result: CellResult, given: Invocation = UNKNOWN, apart: Collection[Ke
 
 def causes_of(differences: Sequence[Difference], given: Invocation, apart: Collection[Key] = ()) -> list[Cause]:
     cell = Reading(given)
-    found = [
-        cause
-        for _, alike in groupby(differences, lambda each: each.class_)
-        for cause in _in_one_class(cell, list(alike))
-    ]
     if (turn := turning_status(differences)) is None:
-        return found
+        return _each_alone(cell, differences)
+    # In a flow, what an earlier step answered cannot follow from this status.
+    step = _step(turn) if given.steps else None
+    before = {id(each) for each in differences if step and (own := _step(each)) is not None and own < step}
+    earlier = _each_alone(cell, (each for each in differences if id(each) in before))
+    found = _each_alone(cell, (each for each in differences if id(each) not in before))
     following = [cause for cause in found if _follows_status(cause, apart)]
     joined = _turned(cell, turn, [each for cause in following for each in cause.differences])
-    return [joined, *(cause for cause in found if not _follows_status(cause, apart))]
+    return [joined, *earlier, *(cause for cause in found if not _follows_status(cause, apart))]
+
+
+def _each_alone(cell: Reading, differences: Iterable[Difference]) -> list[Cause]:
+    by_class = groupby(differences, lambda each: each.class_)
+    return [cause for _, alike in by_class for cause in _in_one_class(cell, list(alike))]
+
+
+def _step(difference: Difference) -> int | None:
+    found = difference.class_ in ("status", "body") and re.match(r"/(\d+)(?:/|$)", difference.path)
+    return int(found[1]) if found else None
 
 
 def with_places_named(summary: str, differences: Iterable[Difference], given: Invocation) -> str:
@@ -123,6 +133,7 @@ def _turned(cell: Reading, status: Difference, following: list[Difference]) -> C
         text
         for each in sorted(following, key=lambda each: each.class_ != STDERR)
         if each.class_ in ("body", STDERR) and not re.search("/(?:headers|request|status)(?:/|$)", each.path)
+        if not cell.given.steps or _step(each) in (None, _step(status))
         for text in texts(each.golden if was_refused else each.candidate)
     )
     worded = [text.strip() for text in said if re.search(r"[^\W\d]{2}", text)]
