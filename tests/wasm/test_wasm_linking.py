@@ -2,6 +2,7 @@
 
 import pytest
 
+from fuzz.files import SEEDS
 from shadow_drivers.wasm import elf, target
 from shadow_oracle.driver import Broken
 from wasm_support import Cells, assemble
@@ -98,3 +99,24 @@ def test_an_address_that_its_instruction_cannot_hold_is_not_rounded(tmp_path):
     assemble(tmp_path / "a.o", "adrp x2, k; ldr x0, [x2, :lo12:k]; ret; .data; .byte 0; k: .quad 0", "aarch64")
     with pytest.raises(Broken, match="not aligned"):
         elf.load((tmp_path / "a.o").read_bytes(), target.load("aarch64"), {})
+
+
+def with_word(name, at, value):
+    data = (SEEDS / "compiled" / name).read_bytes()
+    at = at(data) if callable(at) else at
+    return data[:at] + value.to_bytes(4, "little") + data[at + 4 :]
+
+
+@pytest.mark.parametrize(
+    ("name", "at", "message"),
+    [("aarch64.object", 448, "more than the limit"), ("arm.library", 1232, "does not fit in the addresses")],
+    ids=["the size of a common symbol", "the address of a section"],
+)
+def test_a_file_that_could_not_be_mapped_is_refused(name, at, message):
+    with pytest.raises(Broken, match=message):
+        elf.load(with_word(name, at, 0xFFFF_FFF0), target.load(name.partition(".")[0]), {})
+
+
+def test_build_attributes_of_no_length_do_not_hang_the_loader():
+    data = with_word("arm.object", lambda data: data.index(b"aeabi\0") - 4, 0).replace(b"aeabi\0", b"other\0")
+    assert "f" in elf.load(data, target.load("arm"), {}).symbols

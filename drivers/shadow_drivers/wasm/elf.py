@@ -14,7 +14,7 @@ A file that is damaged breaks its cell. One that only needs more than this loade
 
 import io
 import itertools
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from elftools.common.exceptions import ELFError
@@ -55,6 +55,11 @@ def load(content: bytes, target: Target, provided: Mapping[str, int], stubbed: C
         raise Broken(f"the compiler's output is a damaged ELF file: {type(problem).__name__}: {problem}") from None
 
 
+def _check_size(sizes: Iterable[int]) -> None:
+    if sum(sizes) > MOST_LOADED_BYTES:
+        raise Broken(f"the compiler's output takes more than the limit of {MOST_LOADED_BYTES >> 20} MiB to load")
+
+
 def _load_segments(file: Any) -> list[Any]:
     try:
         return [segment.header for segment in file.iter_segments("PT_LOAD")]
@@ -64,12 +69,15 @@ def _load_segments(file: Any) -> list[Any]:
 
 def _stated_float_abi(file: Any) -> str | None:
     """An Arm object states it in its build attributes, from which a linker sets the flags of the header."""
+    # The first vendor is the ABI's own, and its first scope the whole file. pyelftools goes round for ever when it
+    # looks for more after one whose length is 0.
     try:
         tags = {
             attribute.tag: attribute.value
             for section in file.iter_sections("SHT_ARM_ATTRIBUTES")
-            for vendor in section.iter_subsections("aeabi")
-            for scope in vendor.iter_subsubsections()
+            for vendor in itertools.islice(section.iter_subsections(), 1)
+            if vendor["vendor_name"] == "aeabi"
+            for scope in itertools.islice(vendor.iter_subsubsections(), 1)
             for attribute in scope.iter_attributes()
         }
     except ELFError:
@@ -119,11 +127,15 @@ class _Loader:
             if entry["st_info"]["type"] == "STT_FUNC" or entry["st_info"]["bind"] != "STB_LOCAL"
         )
         sections = sorted((s for s in (*self.sections.values(), *added) if s.size), key=lambda s: s.address)
+        _check_size(section.size for section in sections)  # with the common symbols, this time
         for first, second in itertools.pairwise(sections):
             if first.end > second.address:
                 raise Broken(f'the sections "{first.name}" and "{second.name}" overlap; link them at different places')
         sections += self._stored_copies(sections)
         placeholders = range(first_placeholder, self.next_address)
+        limit = 1 << 8 * self.target.word_bytes
+        if placeholders.stop > limit or any(section.address < 0 or section.end > limit for section in sections):
+            raise Broken(f"the compiler's output does not fit in the addresses of {self.target.name}")
         has_thread_locals = any(header["sh_flags"] & _THREAD_LOCAL and header["sh_size"] for header in self.headers)
         return Image(sections, symbols, self.undefined, placeholders, self.flags, labels, has_thread_locals)
 
@@ -149,8 +161,9 @@ class _Loader:
             and header["sh_type"] not in _NOT_LOADED
             and header.name != ".eh_frame"
         ]
-        if sum(header["sh_size"] for _, header in loaded) > MOST_LOADED_BYTES:
-            raise Broken(f"the compiler's output takes more than the limit of {MOST_LOADED_BYTES >> 20} MiB to load")
+        _check_size(header["sh_size"] for _, header in loaded)
+        if any(header.compressed for _, header in loaded):
+            raise Broken("the compiler's output has a compressed section among those to load, which ELF does not allow")
         if self.is_movable and any(header["sh_addr"] < _LEAST_CHOSEN_ADDRESS for _, header in loaded):
             self.moved_by = _LOAD_AT
         for writable in (False, True):
