@@ -12,10 +12,10 @@ from shadow_oracle.importers.redact import Redactor
 from shadow_oracle.model.errors import ShadowError
 
 
-def drafted(project, name, text):
+def drafted(project, name, text, binary="tool"):
     drafter = Drafter(Redactor([], {}), Fixtures(str(project.data)))
     path = project.write(name, text if isinstance(text, bytes) else text.encode())
-    return [draft.content for draft in draft_docs([str(path)], "tool", drafter)], drafter.notes
+    return [draft.content for draft in draft_docs([str(path)], binary, drafter)], drafter.notes
 
 
 MAN = ".TH TOOL 1\n.SH SYNOPSIS\n.nf\ntool file\n.fi\n.SH EXAMPLES\ntool reads a file.\n"
@@ -30,6 +30,9 @@ PAGES = {
     "directive.rst": ".. code-block:: console\n   :name: x\n\n   $ tool -n 'a b'\n\n.. code:: python\n\n   tool (1)\n",
     "display.1": MAN + ".EX\n$ \\fBtool \\-n\\fR \\(aqa b\\(aq\n.EE\n",
     "bold.1.gz": gzip.compress((MAN + ".TP\n.B tool \\-n \\(aqa b\\(aq\n").encode()),
+    "font.1": MAN + ".PP\n\\fBtool \\-n 'a b'\\fR\n.PP\n\\fBtool\\fR is \\fBgood\\fR\n",
+    "prompt.1": ".TH TOOL 1\nAs in\n.br\n\\fI% tool \\-n 'a b'\\fR\n",
+    "indented.1": ".TH TOOL 1\nSince\n tool is good, run\n\n      tool -n 'a b'\n",
     "mdoc.8": ".Dd today\n.Sh EXAMPLES\n.Dl $ tool -n 'a b'\n",
     "cram.t": "tool is tested:\n\n  $ tool -n \\\n  > 'a b'\n  out\n  [1]\n",
 }
@@ -118,3 +121,12 @@ def test_add_says_what_it_leaves_out_of_a_folder_and_how_to_keep_it(project):
     project.shadow("add", "--", "work").exits(0, "add --file work/.git")
     assert "not copied" not in project.shadow("add", "--id", "whole", "--file", "work/.git", "--", "work").text
     project.shadow("capture", "--bin", project.program("tool", 'cat "$1/.git/HEAD"'), "whole").exits(0, "the head")
+
+
+def test_the_binary_may_be_a_wrapper_and_what_it_runs_is_checked(project):
+    lines = ("ls | xargs \\-I {} echo {}", "find /tmp | xargs rm", "ls | xargs \\-n 1 curl")
+    cells, notes = drafted(project, "xargs.1", MAN + "".join(f".P\n.B {line}\n" for line in lines), "xargs")
+    assert cells == [{"exec": {"run": "ls | {{bin}} -I {} echo {}"}}]
+    assert "it names /tmp" in notes[0] and "it also runs curl" in notes[1]
+    cells, [note] = drafted(project, "env.md", "```\nenv -u A printf a\nenv -S'curl a'\n```", "env")
+    assert cells == [{"exec": {"args": ["-u", "A", "printf", "a"]}}] and "it also runs -S" in note

@@ -9,6 +9,7 @@ _SHELLS = re.compile(r"(?i)|(ba|z|k)?sh|shell|(ba)?sh-?session|shell-?(session|s
 _FENCE = re.compile(r"(?P<margin>(?:\s*>)*\s*(?:[-*+] +|\d+[.)] +)?)(?P<fence>`{3,}|~{3,})(?P<info>[^`]*)")
 _DIRECTIVE = re.compile(r"\s*\.\. +(?:code-block|code|sourcecode|prompt):: *(\S*).*")
 _ROFF_ESCAPE = re.compile(r"""\\(?:".*|[fFm](?:\(..|\[[^]]*]|.)|s[-+]?\d|\*?\((..)|\*?\[([^]]*)]|(.))""")
+_BREAKS = ("br", "sp", "P", "PP", "LP")
 _ROFF_CHARACTERS = {
     "aq": "'", "Aq": "'", "oq": "'", "cq": "'", "dq": '"', "lq": '"', "rq": '"', "ga": "`", "ha": "^", "ti": "~",
     "rs": "\\", "ba": "|", "bv": "|", "hy": "-", "mi": "-", "e": "\\", "~": " ", "&": "", "|": "", "^": "", "%": "",
@@ -91,9 +92,13 @@ def _unescaped(text: str) -> str:
 
 
 def _roff(lines: Sequence[str]) -> Iterator[Block]:
-    """Besides its displays, a page's EXAMPLES may have a command as a paragraph of its own, or in bold."""
+    """Besides its displays, a page may set a command apart by a prompt or by indenting it after a blank line.
+
+    Under EXAMPLES it may also be a paragraph of its own, or a line in bold.
+    """
     section, start, previous = "", 0, ""
     display: list[str] | None = None
+    is_set_apart = False  # only indented lines have come since a blank one
     for number, line in enumerate(lines, 1):
         macro, rest = re.fullmatch(r"(?:[.']\s*(\S*) ?)?(.*)", line, re.DOTALL).groups("")  # type: ignore[union-attr]
         words = [quoted.replace('""', '"') or bare for quoted, bare in re.findall(r'"((?:[^"]|"")*)"?|(\S+)', rest)]
@@ -111,11 +116,17 @@ def _roff(lines: Sequence[str]) -> Iterator[Block]:
             display, start = [], number + 1
         elif display is not None:
             display.append(_unescaped(text or ""))
-        elif text is not None and (macro == "Dl" or "EXAMPLE" in section):
+        elif text is not None:
             command = _unescaped(text).strip()
-            stands_alone = macro in ("B", "Dl") or previous in ("IP", "RS", "TP") or text.startswith((" ", "\t"))
-            if command.startswith("$ ") or (stands_alone and " " in command):
+            is_indented = text.startswith((" ", "\t"))
+            is_bold = macro == "B" or (previous in _BREAKS and re.fullmatch(r"\\fB((?!\\f[RP]).)*\\f[RP]", text))
+            stands_alone = macro == "Dl" or (is_indented and is_set_apart)
+            if "EXAMPLE" in section:
+                stands_alone = bool(stands_alone or is_bold or is_indented or previous in ("IP", "RS", "TP"))
+            has_prompt = command.startswith(("$ ", "% ")) and ("EXAMPLE" in section or previous in _BREAKS)
+            if has_prompt or (stands_alone and " " in command):
                 yield Block(number, [command])
         previous = macro
+        is_set_apart = not line.strip() or (is_set_apart and line.startswith((" ", "\t")))
     if display is not None:
         yield _dedented(start, display)

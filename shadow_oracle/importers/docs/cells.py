@@ -17,7 +17,7 @@ from shadow_oracle.config import nodes
 from shadow_oracle.config.shell_lines import syntax_error
 from shadow_oracle.importers.arguments import without_secrets
 from shadow_oracle.importers.docs.blocks import blocks_of
-from shadow_oracle.importers.docs.shell_lines import Command, commands_of
+from shadow_oracle.importers.docs.shell_lines import Command, Word, commands_of
 from shadow_oracle.importers.drafts import Draft, Drafter
 from shadow_oracle.importers.inputs import read_input
 from shadow_oracle.model import limits
@@ -97,8 +97,13 @@ class _Manual:
         return self._name in (word, os.path.basename(word))
 
     def _calls(self, command: Command) -> list[int]:
-        words = enumerate(command.words)
-        return [at for at, word in words if word.role == "program" and self._is_the_binary(word.text)]
+        return [at for at, word in enumerate(command.words) if self._is_a_call(word)]
+
+    def _is_a_call(self, word: Word) -> bool:
+        """The binary may itself be a wrapper, such as xargs. The program that it runs is held to the usual rules."""
+        if word.role == "lead":
+            return word.text == self._name
+        return word.role == "program" and self._is_the_binary(word.text)
 
     def _take(self, command: Command, block: int) -> Draft | None:
         words = [_unquoted(word.text) for word in command.words]

@@ -17,6 +17,7 @@ _TOKEN = re.compile(
 )
 # Words that a command may follow.
 _LEADS = re.compile(r"\w+=.*|[!{}]|if|then|else|elif|fi|while|until|do|done|time|env|xargs|exec|command", re.DOTALL)
+_TAKES_A_VALUE = {"xargs": ("-I", "-d", "-E", "-a"), "env": ("-u",)}
 _MOST_LINES = 300  # of one command
 
 
@@ -40,14 +41,19 @@ def parsed(text: str, line: int = 0) -> Command | None:
     signs: list[str] = []
     marks: list[str] = []
     at, role, redirection, is_open = 0, "program", "", False
+    wrapper = ""
     while at < len(text):
         if (token := _TOKEN.match(text, at)) is None:
             return None
         at = token.end()
         if token["word"]:
             # The options of a wrapper, as in `xargs -n1 tool`, come before its command too.
+            follows_lead = bool(words) and words[-1].role == "lead"
             is_option = token[0].startswith("-") or token[0].isdigit()
-            leads = _LEADS.fullmatch(token[0]) or (is_option and words and words[-1].role == "lead")
+            is_value = follows_lead and words[-1].text in _TAKES_A_VALUE.get(wrapper, ())
+            holds_a_command = wrapper == "env" and re.match(r"-[0iv]*S|--s", token[0])
+            leads = _LEADS.fullmatch(token[0]) or is_value or (is_option and follows_lead and not holds_a_command)
+            wrapper = token[0] if token[0] in _TAKES_A_VALUE else wrapper
             words.append(
                 Word(token[0], token.start(), redirection or ("lead" if role == "program" and leads else role))
             )
@@ -61,6 +67,7 @@ def parsed(text: str, line: int = 0) -> Command | None:
         elif token["separator"]:
             closes = token[0] == ")" or (token[0] == "`" and signs.count("`") % 2 == 1)
             signs.append(token[0])
+            wrapper = ""
             role, is_open = "argument" if closes else "program", token[0] in ("|", "&&", "||") or is_open
             while token[0] == "\n" and marks:
                 if (end := re.compile(rf"^\t*{marks.pop(0)}$", re.MULTILINE).search(text, at)) is None:
