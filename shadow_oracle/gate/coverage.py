@@ -21,7 +21,8 @@ from shadow_oracle.model.errors import ShadowError, listing
 from shadow_oracle.model.settings import Settings
 from shadow_oracle.model.verdict import Report, Verdict
 from shadow_oracle.observe import coverage
-from shadow_oracle.observe.coverage.tool import Counts, add_counts, lines_of_code, text_of
+from shadow_oracle.observe.coverage.gcov import HEADERS
+from shadow_oracle.observe.coverage.tool import Counts, Tool, add_counts, text_of
 from shadow_oracle.sandbox.interpreters import first_line_command
 
 _SLOWER = 5  # how many times its usual time a cell is allowed while it is measured
@@ -31,9 +32,11 @@ _NOT_THE_PRODUCT = (
     r"(^|/)(tests?|testing|testdata|__tests__|spec|docs?|examples?|bench|benchmarks?|fuzz|\.[^/.][^/]*)/"
     r"|(^|/)(test[_-][^/]*|[^/]*[_.-](test|spec)\.\w+|tests?\.\w+|(conftest|setup|noxfile)\.py|[^/]*\.config\.\w+)$"
 )
-_OTHER_CODE = r"\.(rs|java|kt|scala|cs|swift|m|rb|php|pl|pm|lua|sh|bash|zig|hs|ml|exs?|erl|pyx|y|l|s|S|f90|sql|jq)$"
+_OTHER_CODE = (
+    r"\.(rs|java|kts?|scala|groovy|clj|cs|fs|swift|mm?|rb|php|pl|pm|lua|sh|bash|zsh|fish|ps1|awk|tcl|zig|nim|d|dart|hs|ml"
+    r"|exs?|erl|jl|[rR]|vue|svelte|pyx|cu|y|l|s|S|asm|f|f90|sql|jq)$"
+)
 _PROSE_OR_DOTFILE = r"\.(md|rst|adoc)$|(^|/)(\.[^/]*|(README|LICEN[CS]E|COPYING|CHANGE(S|LOG)|NEWS|AUTHORS)[^/]*)$"
-_HEADERS = (".h", ".hh", ".hpp")
 
 
 def check_measurable(candidate: object, golden_commit: str | None, refuse_unreached: bool) -> None:
@@ -76,7 +79,7 @@ def with_coverage(
         warning = f"Measuring broke {listing(broken, 3)}, so lines that are listed as not run may have run."
         report = report._replace(warnings=(*report.warnings, warning))
     # A header that has no counts holds only declarations and macros, which no cell could be seen to reach.
-    if refuse_unreached and (result.unreached or any(not path.endswith(_HEADERS) for path in result.unmeasured)):
+    if refuse_unreached and (result.unreached or any(not path.endswith(HEADERS) for path in result.unmeasured)):
         problem = "--refuse-unreached was given, and some changed code was not seen to run"
         verdict = Verdict.INCOMPLETE if report.verdict is Verdict.PASS else report.verdict
         report = report._replace(verdict=verdict, problems=(*report.problems, problem))
@@ -146,7 +149,7 @@ class Source:
         origins = self._origins(list(counts)) if self.files else _without_dependencies(list(counts))
         own: Counts = {}
         for path, origin in origins.items():
-            last = text_of(origin).count("\n") + 1  # a hook may have been appended
+            last = len(re.split(r"\r\n|[\r\n\u2028\u2029]", text_of(origin)))  # a hook may have been appended
             lines = ((line, count) for line, count in counts[path].items() if line <= last)
             add_counts(own, os.path.relpath(origin, self.top), lines)
         return own
@@ -182,7 +185,7 @@ def _without_dependencies(paths: Sequence[str]) -> dict[str, str]:
 
 def against_changes(settings: Settings, source: Source, counts: Counts, base: str, meter: coverage.Meter) -> Coverage:
     data = os.path.normpath(os.path.join(source.top, os.path.relpath(settings.data, settings.root)))
-    not_code: list[str] = []
+    not_code, left_out = set[str](), set[str]()
 
     def is_wanted(whole: str) -> bool:
         path = os.path.relpath(whole, source.top)
@@ -190,33 +193,63 @@ def against_changes(settings: Settings, source: Source, counts: Counts, base: st
             return False
         if path in counts:
             return True
-        is_data = is_below(whole, data) and not is_below(source.top, data)
-        if is_data or re.search(_NOT_THE_PRODUCT, path):
+        if is_below(whole, data) and not is_below(source.top, data):
             return False
         is_code = meter.tool_for(whole) or re.search(_OTHER_CODE, path) or first_line_command(whole)
+        if re.search(_NOT_THE_PRODUCT, path):
+            left_out.update([path] if is_code and os.path.exists(whole) else [])
+            return False
         if not is_code and not re.search(_PROSE_OR_DOTFILE, path):
-            not_code.append(path)
+            not_code.add(path)
         return bool(is_code)
 
-    changed, unmeasured, uncounted = {}, [], {}
-    files = sorted(changes.changed_files(source.checkout, base, is_wanted).items())
-    shortened = tuple(os.path.relpath(whole, source.top) for whole, change in files if change.has_removal)
-    for whole, (lines, _) in files:
-        if not os.path.exists(whole):
-            continue
+    changed, unmeasured, uncounted, shortened, counts_by_block = {}, [], {}, [], False
+    for whole, change in sorted(changes.changed_files(source.checkout, base, is_wanted).items()):
         path, tool = os.path.relpath(whole, source.top), meter.tool_for(whole)
-        if path not in counts:
-            may_be_bundled = source.ran_generated_code and tool is not None and tool.interpreter == "node"
-            if tool is None or may_be_bundled or (code := tool.lines_of_unloaded(whole)) is None:
-                unmeasured += [path] if lines & lines_of_code(text_of(whole)) else []
+        if change.is_deleted:
+            shortened.append(path)
+            continue
+        if change.is_opaque or (tool is None and path not in counts):
+            unmeasured.append(path)
+            continue
+        if _has_lost_code(change, whole, tool):
+            shortened.append(path)
+        lines = tool.renumbered(whole, change.lines) if tool else change.lines
+        written = lines & tool.lines_of_code(tool.text(whole)) if tool else lines
+        if tool and path not in counts:
+            may_be_bundled = source.ran_generated_code and tool.interpreter == "node"
+            if may_be_bundled or (code := tool.lines_of_unloaded(whole)) is None:
+                unmeasured += [path] if written else []
                 continue
             counts[path] = dict.fromkeys(code, 0)
-        firsts = tool.first_lines(whole) if tool else {}
-        if of_code := {firsts.get(line, line) for line in lines} & counts[path].keys():
+        places = tool.counted_at(whole, counts[path]) if tool else {}
+        if of_code := {places.get(line, line) for line in lines} & counts[path].keys():
             changed[path] = tuple(sorted(of_code))
-        if tool and tool.is_compiled and (others := (lines & lines_of_code(text_of(whole))) - counts[path].keys()):
+            counts_by_block |= bool(tool and tool.counts_by_block)
+        if (tool is None or tool.is_compiled) and (others := written - counts[path].keys() - places.keys()):
             uncounted[path] = sorted(others)
-    return Coverage(counts, changed, tuple(unmeasured), uncounted, tuple(sorted(not_code)), shortened)
+    return Coverage(
+        counts,
+        changed,
+        tuple(unmeasured),
+        uncounted,
+        tuple(sorted(not_code)),
+        tuple(shortened),
+        tuple(sorted(left_out)),
+        counts_by_block,
+    )
+
+
+def _has_lost_code(change: changes.Change, path: str, tool: Tool | None) -> bool:
+    """Lines were deleted, had a comment take their place, or had one put around them."""
+    if not all(hunk.new for hunk in change.hunks):
+        return True
+    if tool is None:
+        return False
+    old, new = tool.lines_of_code(change.before), tool.lines_of_code(text_of(path))
+    if any(new.isdisjoint(hunk.new) and not old.isdisjoint(hunk.old) for hunk in change.hunks):
+        return True
+    return len(old.difference(*(hunk.old for hunk in change.hunks))) > len(new - change.lines)
 
 
 def _nothing_measured(report: Report, source: Source, meter: coverage.Meter, broken: Sequence[str]) -> str:

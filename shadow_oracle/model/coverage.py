@@ -11,6 +11,8 @@ class Coverage(NamedTuple):
     uncounted: Mapping[str, list[int]] = {}  # changed lines of compiled code to which the compiler gave no counter
     not_code: tuple[str, ...] = ()  # other files of the product that changed, such as templates and default settings
     shortened: tuple[str, ...] = ()  # files of code that lost lines, or were deleted
+    left_out: tuple[str, ...] = ()  # files of code that changed, were not loaded, and have the paths of tests or docs
+    counts_by_block: bool = False  # some changed line is in a language whose tool counts whole blocks as run
 
     @property
     def unreached(self) -> dict[str, list[int]]:

@@ -18,6 +18,9 @@ def sentences(coverage: Coverage) -> Iterator[str]:
     if total:
         ran = total - sum(map(len, unreached.values()))
         yield f"{ran} of {total} changed lines ran."
+        if ran:
+            block = ", and in Go and JavaScript it may follow a call that threw or exited" * coverage.counts_by_block
+            yield f"A line that counts as run may hold a branch or a function that did not run{block}."
     elif not coverage.unmeasured and not coverage.uncounted:
         yield "No line that a cell could run was added or changed."
     for path in list(unreached)[:_MOST_FILES]:
@@ -32,6 +35,9 @@ def sentences(coverage: Coverage) -> Iterator[str]:
     if coverage.shortened:
         paths = listing(coverage.shortened, _MOST_OTHER_FILES)
         yield f"Lines were removed from {paths}. Only the candidate is measured, so it may be that no cell ran those."
+    if coverage.left_out:
+        paths = listing(coverage.left_out, _MOST_OTHER_FILES)
+        yield f"Changed code that no cell loaded was taken for tests, docs, examples or packaging: {paths}."
     if coverage.not_code:
         paths = listing(coverage.not_code, _MOST_OTHER_FILES)
         yield f"Coverage cannot tell whether a cell depends on the files that are not code, and changed: {paths}."

@@ -5,19 +5,22 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from operator import index
 
 from shadow_oracle.disk import which
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.placeholders import shell_word
+from shadow_oracle.observe.coverage.source_text import c_statements
 from shadow_oracle.observe.coverage.tool import HOOKS, Counts, Tool, add_counts, files_below, output_of
 
 # They come last, so that they prevail. Optimizing would merge lines, and without it other warnings are given.
 _FLAGS = "--coverage -O0 -U_FORTIFY_SOURCE -Wno-error"
 _FILES_AT_ONCE = 200
+HEADERS = (".h", ".hh", ".hpp", ".hxx")
 
 
 class Gcov(Tool):
-    suffixes = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp")
+    suffixes = (".c", ".C", ".c++", ".cc", ".cpp", ".cxx", *HEADERS)
     is_compiled = True
     advice = (
         "C and C++ must be compiled by GCC: a revision with cc, gcc, c++, g++, $CC or $CXX, and another program with "
@@ -67,9 +70,36 @@ class Gcov(Tool):
         counts: Counts = {}
         for start in range(0, len(notes), _FILES_AT_ONCE):
             batch = [self.data + path for path in notes[start : start + _FILES_AT_ONCE]]
-            for line in output_of([gcov, "--json-format", "--stdout", *batch], self.scratch).splitlines():
-                unit = json.loads(os.fsdecode(line)) if line.startswith(b"{") else {}
-                for file in unit.get("files", ()):
-                    path = os.path.join(unit.get("current_working_directory", ""), file["file"])
-                    add_counts(counts, path, ((each["line_number"], each["count"]) for each in file["lines"]))
+            for path, lines in read_report(output_of([gcov, "--json-format", "--stdout", *batch], self.scratch)):
+                add_counts(counts, path, lines)
         return counts
+
+    def counted_at(self, path: str, counts: Mapping[int, int]) -> Mapping[int, int]:
+        """GCC counts only some lines of a long statement. The others did not run if the nearest of those did not."""
+        places = {}
+        for statement in c_statements(self.text(path)):
+            nearest = next((line for line in statement if line in counts), None)
+            for line in statement:
+                if line in counts:
+                    nearest = line
+                elif nearest is not None and not counts[nearest]:
+                    places[line] = nearest
+        code = self.lines_of_code(self.text(path))
+        return {line: place for line, place in places.items() if line in code}
+
+
+def read_report(output: bytes) -> list[tuple[str, list[tuple[int, int]]]]:
+    """Each file, with its lines and their counts."""
+    try:
+        # Not strictly, since gcov leaves most control characters in a file's name as they are.
+        units = [json.loads(os.fsdecode(line), strict=False) for line in output.splitlines() if line.startswith(b"{")]
+        return [
+            (
+                os.path.join(unit.get("current_working_directory", ""), file["file"]),
+                [(index(each["line_number"]), index(each["count"])) for each in file["lines"]],
+            )
+            for unit in units
+            for file in unit.get("files", ())
+        ]
+    except (ValueError, TypeError, KeyError, RecursionError):
+        raise ShadowError("--coverage cannot read what gcov printed; set $GCOV to that of the GCC in use") from None

@@ -2,19 +2,31 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from shadow_oracle.disk import which
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.text import encode
-from shadow_oracle.observe.coverage.tool import HOOKS, Counts, Tool, files_below, lines_of_code, output_of, text_of
+from shadow_oracle.observe.coverage.source_text import lines_of_code
+from shadow_oracle.observe.coverage.tool import HOOKS, Counts, Tool, files_below, output_of, text_of
 
 _HOOK_IMPORTS = ("os", "os/signal", "syscall", "time", "runtime/coverage")
+_BLOCK = re.compile(r"(?m)^(.+):(\d{1,9})\.\d+,(\d{1,9})\.(\d{1,9}) [1-9]\d* (\d{1,20})$")  # with a statement in it
+
+
+class _Block(NamedTuple):
+    first: int
+    last: int
+    end_column: int
+    runs: int
 
 
 class Go(Tool):
     suffixes = (".go",)
     is_compiled = True
+    other_line_ends = "(?!)"  # nothing does
+    counts_by_block = True
     advice = "Go must be 1.20 or later, and a program that is not a revision must be built with `go build -cover`"
 
     @staticmethod
@@ -38,19 +50,17 @@ class Go(Tool):
         if (go := which("go")) is None:
             raise ShadowError("--coverage needs go on PATH to read what the product wrote")
         output_of([go, "tool", "covdata", "textfmt", "-i=data", "-o=profile"], self.scratch)
-        blocks: dict[str, dict[int, int]] = {}
-        for name, first, last, statements, count in re.findall(
-            r"(?m)^(.+):(\d+)\.\d+,(\d+)\.\d+ (\d+) (\d+)$", text_of(os.path.join(self.scratch, "profile"))
-        ):
-            lines = blocks.setdefault(name, {})
-            for line in range(int(first), int(last) + 1) if int(statements) else ():
-                lines[line] = max(lines.get(line, 0), int(count))
+        return self.read_profile(text_of(os.path.join(self.scratch, "profile")))
+
+    def read_profile(self, profile: str) -> Counts:
+        blocks: dict[str, list[_Block]] = {}
+        for name, *numbers in _BLOCK.findall(profile):
+            blocks.setdefault(name, []).append(_Block(*map(int, numbers)))
         counts, modules = {}, self._modules()
-        for name, lines in blocks.items():
+        for name in blocks:
             places = (folder + name.removeprefix(module) for module, folder in modules if name.startswith(module + "/"))
             if path := next(filter(os.path.isfile, (name, *places)), None):
-                code = lines_of_code(text_of(path))
-                counts[path] = {line: count for line, count in lines.items() if line in code}
+                counts[path] = _line_counts(blocks[name], text_of(path))
         return counts
 
     def _modules(self) -> list[tuple[str, str]]:
@@ -61,3 +71,16 @@ class Go(Tool):
                 found.append((named[1], os.path.dirname(path)))
         loose = [("command-line-arguments", folder) for folder in self.folders]
         return sorted(found, key=lambda module: -len(module[0])) + loose
+
+
+def _line_counts(blocks: Sequence[_Block], text: str) -> dict[int, int]:
+    """A block has no say on `} else if b {`, of which it holds only the brace, unless no other block does."""
+    lines, code = text.split("\n"), lines_of_code(text)
+    held: dict[int, int] = {}
+    closed: dict[int, int] = {}
+    for block in blocks:
+        for line in code.intersection(range(block.first, min(block.last, len(lines)) + 1)):
+            only_closes = block.first < line == block.last and not lines[line - 1][: block.end_column - 1].strip(" \t}")
+            counts = closed if only_closes else held
+            counts[line] = max(counts.get(line, 0), block.runs)
+    return closed | held

@@ -8,22 +8,26 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from itertools import accumulate
 from urllib.parse import unquote
 
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.exactjson import Json
-from shadow_oracle.observe.coverage.tool import HOOKS, Counts, Tool, lines_of_code, text_of
+from shadow_oracle.model.text import encode
+from shadow_oracle.observe.coverage.source_text import bare_lines, lines_of_code
+from shadow_oracle.observe.coverage.tool import HOOKS, Counts, Tool, text_of
 
 _BASE64 = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _PLAIN = (".js", ".cjs", ".mjs")
+_MALFORMED = (ValueError, TypeError, AttributeError, LookupError, OverflowError, RecursionError)
 
 
 class Node(Tool):
     suffixes = (*_PLAIN, ".jsx", ".ts", ".cts", ".mts", ".tsx")
     interpreter = "node"
     advice = "JavaScript that is bundled or compiled needs source maps"
+    other_line_ends = r"\r(?!\n)|[\u2028\u2029]"
+    counts_by_block = True
 
     def __init__(self, scratch: str, folders: Sequence[str]) -> None:
         super().__init__(scratch, folders)
@@ -36,14 +40,20 @@ class Node(Tool):
 
     def tidy(self) -> None:
         for entry in list(os.scandir(self.data)):
-            with suppress(ValueError):  # it is still being written
-                document = json.loads(text_of(entry.path))
-                for script in document["result"]:
-                    if (path := _path(script["url"])) and self.is_own(path) and path.rpartition("/")[0] != HOOKS:
-                        self._ran[path] = self._ran.get(path, 0) | _units_that_ran(script["functions"])
-                        if source_map := document.get("source-map-cache", {}).get(script["url"]):
-                            self._maps[path] = source_map
-                os.unlink(entry.path)
+            try:
+                self._take(json.loads(text_of(entry.path)))
+            except ValueError:  # it is still being written
+                continue
+            except _MALFORMED:
+                raise ShadowError("--coverage: a file in $NODE_V8_COVERAGE is not as Node.js writes them") from None
+            os.unlink(entry.path)
+
+    def _take(self, document: Json) -> None:
+        for script in document["result"]:
+            if (path := _path(script["url"])) and self.is_own(path) and path.rpartition("/")[0] != HOOKS:
+                self._ran[path] = self._ran.get(path, 0) | _units_that_ran(script["functions"])
+                if source_map := document.get("source-map-cache", {}).get(script["url"]):
+                    self._maps[path] = source_map
 
     def counts(self) -> Counts:
         self.tidy()
@@ -51,19 +61,28 @@ class Node(Tool):
         for script, bits in self._ran.items():
             ran, source_map = bits.to_bytes(bits.bit_length() // 8 + 1, "little"), self._maps.get(script, {})
             try:
-                words = list(_mapped_words(source_map) if source_map.get("data") else _words(script))
-            except (ValueError, TypeError, AttributeError, IndexError):
+                words = list(_mapped_words(source_map) if source_map.get("data") else self._words(script))
+            except _MALFORMED:
                 raise ShadowError(f"--coverage: the source map of {script} is malformed; build it again") from None
             for path, line, unit in words:
                 lines = counts.setdefault(path, {})
                 lines[line] = lines.get(line, 0) | (unit < len(ran) and ran[unit])
-        code = {path: lines_of_code(text_of(path)) for path in filter(os.path.isfile, counts)}
+        code = {path: lines_of_code(self.text(path)) for path in filter(os.path.isfile, counts)}
         return {path: {line: ran for line, ran in counts[path].items() if line in code[path]} for path in code}
 
     def lines_of_unloaded(self, path: str) -> set[int] | None:
         if path.endswith((".d.ts", ".d.cts", ".d.mts")):
             return set()
-        return lines_of_code(text_of(path)) if path.endswith(_PLAIN) or "." not in os.path.basename(path) else None
+        return lines_of_code(self.text(path)) if path.endswith(_PLAIN) or "." not in os.path.basename(path) else None
+
+    def _words(self, path: str) -> Iterator[tuple[str, int, int]]:
+        """The file, line and offset of each word outside a comment. On a line that has none, signs serve."""
+        text = encode(self.text(path)).decode(errors="replace") if os.path.isfile(path) else ""  # as Node.js reads it
+        start = 0
+        for number, line in enumerate(bare_lines(re.sub("[\U00010000-\U0010ffff]", "__", text)), 1):
+            words = list(re.finditer(r"\w+", line)) or re.finditer(r"[^\s(){}\[\];,]+", line)
+            yield from ((path, number, start + word.start()) for word in words)
+            start += len(line) + 1
 
 
 def _path(url: str) -> str | None:
@@ -76,15 +95,6 @@ def _units_that_ran(functions: Json) -> int:
     for start, end, count in sorted(stretches, key=lambda stretch: (stretch[0], -stretch[1])):  # the outer ones first
         units[start:end] = (b"\1" if count else b"\0") * (end - start)
     return int.from_bytes(units, "little")
-
-
-def _words(path: str) -> Iterator[tuple[str, int, int]]:
-    """The file, line and offset of each word."""
-    text = re.sub("[\U00010000-\U0010ffff]", "__", text_of(path)) if os.path.isfile(path) else ""
-    start = 0
-    for number, line in enumerate(text.split("\n"), 1):
-        yield from ((path, number, start + word.start()) for word in re.finditer(r"\w+", line))
-        start += len(line) + 1
 
 
 def _mapped_words(cached: Json) -> Iterator[tuple[str, int, int]]:

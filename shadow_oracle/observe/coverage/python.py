@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from coverage import Coverage
 
 _NOT_INSTALLED = "Python is measured with coverage.py; install this tool's extra `coverage`"
+# What coverage.py lets through from Python's parser, its codecs and SQLite.
+_UNREADABLE = (SyntaxError, ValueError, TypeError, LookupError, RecursionError, MemoryError)
+_WITHOUT_CODE = ("global", "nonlocal", "else", "finally")
 _SETTINGS = """\
 [run]
 data_file = {data}
@@ -27,7 +30,7 @@ disable_warnings = no-data-collected, already-imported, no-ctracer
 
 
 class Python(Tool):
-    suffixes = (".py",)
+    suffixes = (".py", ".pyw")
     interpreter = "python"
     advice = "Python must be 3.10 or later, and be run without -E, -I or -S, since PYTHONPATH starts the measuring"
 
@@ -51,7 +54,7 @@ class Python(Tool):
 
         ran: dict[str, set[int]] = {}
         for name in os.listdir(self.data):
-            with suppress(CoverageException):  # its process was killed while it wrote
+            with suppress(CoverageException, *_UNREADABLE):  # its process was killed while it wrote
                 data = CoverageData(os.path.join(self.data, name))
                 data.read()
                 for path in data.measured_files():
@@ -60,7 +63,9 @@ class Python(Tool):
         coverage.get_data().add_lines({path: lines for path, lines in ran.items() if lines})
         counts: Counts = {}
         for path in filter(ran.__getitem__, ran):
-            with suppress(CoverageException):  # a template or a generated file, which is no Python or is gone
+            with suppress(
+                CoverageException, *_UNREADABLE
+            ):  # a template or a generated file, which is no Python or is gone
                 _, statements, _, missing, _ = coverage.analysis2(path)
                 counts[path] = {**dict.fromkeys(statements, 1), **dict.fromkeys(missing, 0)}
         return counts
@@ -72,22 +77,36 @@ class Python(Tool):
 
         try:
             return set(_analyser().analysis2(path)[1])
-        except CoverageException:
+        except (CoverageException, *_UNREADABLE):
             return None
 
-    def first_lines(self, path: str) -> Mapping[int, int]:
+    def counted_at(self, path: str, counts: Mapping[int, int]) -> Mapping[int, int]:
+        """A statement's first line. One that compiles to nothing goes with the next that does not."""
         firsts, first = {}, 0
-        with suppress(tokenize.TokenError, SyntaxError), open(path, "rb") as file:
-            for token in tokenize.tokenize(file.readline):
+        waiting: list[int] = []
+        with suppress(tokenize.TokenError, *_UNREADABLE), open(path, "rb") as file:
+            for token in tokenize.tokenize(iter(re.sub(rb"\r\n?", b"\n", file.read()).splitlines(True)).__next__):
                 if token.type == tokenize.NEWLINE:
                     first = 0
                 elif token.string.strip() and token.type not in (tokenize.COMMENT, tokenize.ENCODING):
                     first = first or token.start[0]
                     firsts.update(dict.fromkeys(range(token.start[0], token.end[0] + 1), first))
+                    if first in counts:
+                        firsts.update(dict.fromkeys(waiting, first))
+                        waiting = []
+                    elif token.string in _WITHOUT_CODE or first in waiting[-1:]:
+                        waiting += [token.start[0], first]
         return firsts
+
+    def lines_of_code(self, text: str) -> set[int]:
+        return {number for number, line in enumerate(text.split("\n"), 1) if line.lstrip()[:1] not in ("", "#")}
 
 
 def _analyser() -> "Coverage":
     from coverage import Coverage
 
-    return Coverage(data_file=None, config_file=False)
+    coverage = Coverage(data_file=None, config_file=False)
+    # `pragma: no cover` excuses a line from the product's own tests. It can run all the same.
+    cannot_run = [pattern for pattern in coverage.get_exclude_list() if "pragma" not in pattern]
+    coverage.set_option("report:exclude_lines", cannot_run)
+    return coverage

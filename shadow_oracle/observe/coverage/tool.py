@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from shadow_oracle.disk import is_below
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.text import decode
+from shadow_oracle.observe.coverage.source_text import lines_of_code
 from shadow_oracle.sandbox import process
 from shadow_oracle.sandbox.interpreters import first_line_command
 
@@ -20,6 +21,8 @@ class Tool:
     interpreter = ""  # as a script with no suffix names it in its first line
     is_compiled = False
     advice = ""  # why it may have measured nothing
+    other_line_ends = r"\r(?!\n)"  # what ends a line for the language and not for git
+    counts_by_block = False  # so that the lines after a call count as run, although the call never came back
 
     def __init__(self, scratch: str, folders: Sequence[str]) -> None:
         os.makedirs(data := os.path.join(scratch, "data"))
@@ -43,9 +46,25 @@ class Tool:
         """The lines of code in a file of which there is no data. None if only a compiler could tell."""
         return None
 
-    def first_lines(self, path: str) -> Mapping[int, int]:
-        """For each later line of a statement: the line at which the tool counts that statement."""
+    def counted_at(self, path: str, counts: Mapping[int, int]) -> Mapping[int, int]:
+        """For lines of code that have no count of their own: the line whose count holds for them too."""
         return {}
+
+    def lines_of_code(self, text: str) -> set[int]:
+        return lines_of_code(text)
+
+    def text(self, path: str) -> str:
+        """With a line feed wherever the language ends a line."""
+        return re.sub(self.other_line_ends, "\n", text_of(path))
+
+    def renumbered(self, path: str, lines: Collection[int]) -> set[int]:
+        """From git's numbers to the language's."""
+        own, first = set[int](), 1
+        for number, line in enumerate(text_of(path).split("\n"), 1):
+            count = len(re.findall(self.other_line_ends, line + "\n")) + 1
+            own.update(range(first, first + count) if number in lines else ())
+            first += count
+        return own
 
     def is_its_language(self, path: str) -> bool:
         if path.endswith(self.suffixes):
@@ -83,16 +102,3 @@ def output_of(command: Sequence[str], folder: str) -> bytes:
         said = decode(done.stderr.bytes()).strip()[-600:]
         raise ShadowError(f"--coverage: {os.path.basename(command[0])} exited {done.status}: {said}")
     return done.stdout.bytes()
-
-
-def lines_of_code(text: str) -> set[int]:
-    """For tools that give stretches of text and not lines: those that are more than a comment or a bracket."""
-    lines, in_comment = set(), False
-    for number, line in enumerate(text.split("\n"), 1):
-        rest = line.strip()
-        if in_comment or rest.startswith("/*"):
-            _, end, rest = rest.partition("*/")
-            in_comment = not end
-        if not re.fullmatch(r"(?:[\s(){}\[\];,]|else\b)*(?://.*)?|#!.*", rest):
-            lines.add(number)
-    return lines
