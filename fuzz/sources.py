@@ -17,7 +17,7 @@ from shadow_oracle.model import addresses
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.text import decode
 from shadow_oracle.observe.coverage.node import Node
-from shadow_oracle.observe.coverage.tool import lines_of_code
+from shadow_oracle.observe.coverage.source_text import c_statements, lines_of_code
 from shadow_oracle.search.explore import manual, texts
 
 _MOST_TRIED = 200
@@ -38,7 +38,7 @@ def explored_text(data: bytes) -> None:
 
 
 def script(data: bytes) -> None:
-    lines_of_code(decode(data))
+    lines_of_code(decode(data)), list(c_statements(decode(data)))
     with mock.patch.object(references, "_existing", lambda _: []):
         references.of_script("/product/tool", decode(data))
 

@@ -10,7 +10,10 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from fuzz import contents, files, importers, outputs, sources, texts
+from fuzz import compiled, contents, files, importers, outputs, revisions, sources, texts
+from shadow_oracle.observe.coverage.gcov import Gcov
+from shadow_oracle.observe.coverage.node import Node
+from shadow_oracle.observe.coverage.python import Python
 from shadow_oracle.wire.eventstream import encode_event
 from shadow_oracle.wire.websocket import Frame, encode_frame
 
@@ -54,6 +57,9 @@ _CHUNKS = b'3;a="b"\r\n{"a\r\n4\r\n":1}\r\n0\r\nX-Sum: 1\r\n\r\n'
 _LINES = [b'<d v="1">%b<br></d>' % (b"<p>text</p>" * 12), _JSON * 2, b'name,price\n"fig",2.5\npear,1\n']
 _FRAMES = [Frame(1, _JSON), Frame(2, b"a" * 130, False, 4, b"mask"), Frame(0, b"b", long_length=8), Frame(8, b"\3\xe8")]
 _SOURCE_MAP = b'{"sources": ["file:///product/a.ts"], "mappings": "AAAA,IAAI,gBACD;AACA,E"}'
+_V8_REPORT = _read("sources/v8.json")[0].replace(b'"SOURCE MAP"', _SOURCE_MAP)
+_LIKE_A_DIFF = b"a\n@@ -1 +1,2 @@\n+b\r\n\n@ -3,0 +4 @@\n\\ No newline at end of file"
+_RELOCATIONS = b"".join(bytes([kind, 0, 5, 128, 16, 0, 0, 0, 0, 0, 0, 0xEB]) for kind in range(3))
 _CONNECTIONS = [
     [
         b"POST /orders HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n" + _CHUNKS,
@@ -88,6 +94,8 @@ TARGETS = {
     "aws-event-stream": _text(texts.aws_event_stream, _STREAM, bytes([len(_TYPED_HEADERS)]) + _TYPED_HEADERS + _JSON),
     "prometheus": _text(texts.prometheus_text, *_read("metrics.txt")),
     "wast": _text(texts.wast_script, *_read("script.wast")),
+    "elf": _text(compiled.elf_file, *_read("compiled/*")),
+    "relocations": _text(compiled.linked, *(bytes([processor]) + _RELOCATIONS for processor in range(4))),
     "script-headers": _text(
         texts.script_headers,
         b"# ci-status: manual (slow) - it takes an hour on one core\n# ci-checks: stdout /ran (\\d+)/ >= 1,000\n",
@@ -115,6 +123,16 @@ TARGETS = {
     "makefile": Target(sources.makefile, _read("sources/makefile.txt")),
     "side": _text(sources.side, b"https://a.test:8443/v1/", b"http://[::1]:80", b"PYTHONPATH=a:~/b python3 -m 'a b'"),
     "source-map": Target(sources.source_map, [_SOURCE_MAP], True),
+    "v8-report": Target(revisions.v8_report, [_V8_REPORT], True),
+    "gcov-report": _text(revisions.gcov_report, *_read("coverage/gcov.json"), is_tree=True),
+    "go-profile": Target(revisions.go_profile, _read("coverage/go.txt")),
+    "python-coverage": Target(revisions.python_data, _read("coverage/python.sqlite")),
+    "changed-python": Target(partial(revisions.changed_source, Python), _read("coverage/python.txt")),
+    "changed-javascript": Target(partial(revisions.changed_source, Node), _read("coverage/c-like.txt")),
+    "changed-c": Target(partial(revisions.changed_source, Gcov), _read("coverage/c-like.txt")),
+    "git-diff": _contents(lambda seeds, data: revisions.git_diff(seeds[0], data), [_LIKE_A_DIFF]),
+    "git-names": _text(revisions.git_names, b'a b\0:1 "c"\n\0\xc3\xa9\t\xe9\0R100'),
+    "history": _text(revisions.history, b"\0\0\0\0\0\3\1\1\4\0\1\0\0\2\2\0\0\1"),
     "har": Target(files.har_file, _read("requests.har"), True),
     "har-flows": Target(importers.har_flows, _read("importers/flows.har"), True),
     "openapi": Target(importers.openapi, _read("importers/api.yaml"), True),

@@ -50,13 +50,16 @@ FOUND = [
     (*edited("report", b'"fail":2,"gap":0', b'"fail":1,"gap":1'), "disagree"),
     ("side", b"http://a\xff", "not the address of a server"),
     ("source-map", b'{"mappings": "9"}', "source map of /product/a.js is malformed"),
+    ("v8-report", b'{"result": [{}]}', "not as Node.js writes them"),
+    (*edited("v8-report", b'"lineLengths"', b'"a"'), "a.js is malformed"),
+    ("gcov-report", b'{"files": [{}]}', "cannot read what gcov printed"),
     ("script-headers", b"# ci-status: wired\n# ci-checks: stdout /(?u)(?a)(1)/ >= 1\n", "not a valid regex"),
 ]
 
 
 @pytest.mark.parametrize(("name", "data", "message"), FOUND, ids=[message for *_, message in FOUND])
 def test_what_fuzzing_found_is_refused_in_words(name, data, message, tmp_path, monkeypatch):
-    for module in ("files", "sources", "texts"):
+    for module in ("files", "revisions", "sources", "texts"):
         monkeypatch.setattr(f"fuzz.{module}.suppress", lambda *_: nullcontext())
     with pytest.raises((ShadowError, HeaderError), match=message):
         TARGETS[name].check(tmp_path, data)
