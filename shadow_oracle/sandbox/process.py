@@ -41,6 +41,7 @@ in_worker = False
 meter: "Meter | None" = None  # in a worker that measures cost
 
 Sink = Callable[[bytes], object]
+guard_output: Callable[[Sink], Sink] | None = None  # wraps each stream's sink, and may end the run by raising `Broken`
 
 
 class Meter(Protocol):
@@ -282,6 +283,8 @@ def run(
     in_read, in_write = os.pipe() if stdin else (None, None)
     stdout, stderr = Spool(), Spool()
     sinks = {out_read: on_stdout or stdout.write, err_read: on_stderr or stderr.write}
+    if guard_output is not None:
+        sinks = {fd: guard_output(sink) for fd, sink in sinks.items()}
     mine = [out_read, err_read] if in_write is None else [out_read, err_read, in_write]
     try:
         try:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import combinations, islice, repeat, zip_longest
 
 from shadow_oracle.search.explore import texts, values
@@ -122,8 +123,8 @@ class CommandLines(CommandMoves):
 
     def _working_with(self, path: Path, option: Option) -> Case | None:
         """An input in which the golden took the option, without it."""
-        taken = self._taken(path).items
-        holding = [case for case in taken if any(part.known_as == option.name for part in case.parts)]
+        taken, name = self._taken(path).items, option.name
+        holding = [case for case in taken if name in _options_of(case)]
         if not holding:
             return None
         case = min(holding, key=lambda each: len(each.places(*ARGUMENTS)))
@@ -166,5 +167,11 @@ class CommandLines(CommandMoves):
             yield Invented(self._use_word(base, word), tuple(self.made_of), base)
 
 
+@lru_cache(maxsize=4096)
+def _options_of(case: Case) -> frozenset[str]:
+    return frozenset(part.known_as for part in case.parts)
+
+
+@lru_cache(maxsize=4096)
 def _names(case: Case) -> tuple[str, ...]:
     return tuple(sorted({part.known_as or part.name for part in case.parts if part.role in ARGUMENTS}))

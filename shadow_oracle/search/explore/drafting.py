@@ -37,7 +37,7 @@ def draft_of(trial: Trial, pairs: Pairs, finding: Finding | None = None) -> Draf
     written = {"id": f"{FAMILY}|{_name(trial.case)}{fingerprint(content, 6)}", **content}
     if is_refusal(trial.status) and not isinstance(trial.status, list):
         written["expect"] = {"status": trial.status}  # or a golden that crashes, or only refuses, would be suspect
-    if any(sign.shape == ("broken", "hang") for sign in trial.signs):
+    if any(sign.is_hang for sign in trial.signs):
         written["timeout_secs"] = round(pairs.cell(trial.case, PATIENCE).timeout)
     cell = CellReader(product.settings).read(nodes.from_value(written, "an invented cell"), {})
     scoped = [rule for rule in product.rules.own if origin.cell and rule.applies_to(origin.cell.id)]

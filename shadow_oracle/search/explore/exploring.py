@@ -182,6 +182,8 @@ def _problem(search: Search) -> str | None:
     if search.gave_up or (inputs and search.not_compared.total() == inputs):
         why, count = search.not_compared.most_common(1)[0]
         return f"{count} of {plural(inputs, 'input')} could not be compared, since {why}"
+    if search.stalls.avoided > inputs and (culprits := search.stalls.culprits()):
+        return f"most inputs were left out, since the program hung or was slow with {culprits}"
     if taken and taken >= _LEAST_TAKEN * inputs:
         return None
     advice = "give the search a cell that works, with `shadow add`, or give `shadow try` a test suite after `--`"
@@ -203,6 +205,11 @@ def _doubts(search: Search, name: str) -> Iterator[str]:
     yield from search.reach.warnings() if search.reach else ()
     if (lost := search.not_compared.total()) and not search.gave_up:
         yield f"{plural(lost, 'input')} could not be compared, mostly since {search.not_compared.most_common(1)[0][0]}."
+    if culprits := search.stalls.culprits():
+        yield (
+            f"The program hung or was slow with {culprits}. The search left out "
+            f"{plural(search.stalls.avoided, 'more input')} of that kind, and may have missed a change there."
+        )
     if counts["blocked"]:
         yield f"On {plural(counts['blocked'], 'input')} the golden was kept from the network or from writing elsewhere."
     if counts["forgiven"]:

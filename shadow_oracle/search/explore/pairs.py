@@ -18,19 +18,20 @@ from shadow_oracle.config import nodes
 from shadow_oracle.config.cells import CellReader
 from shadow_oracle.gate import remote, runner
 from shadow_oracle.gate.cellrun import Runner, normalized
-from shadow_oracle.model import exactjson, placeholders, remarks
+from shadow_oracle.model import exactjson, limits, placeholders, remarks
 from shadow_oracle.model.capture import Capture, Outcome, body_text, unwrap
 from shadow_oracle.model.cell import Binary, Cell, Product
-from shadow_oracle.model.errors import ShadowError
+from shadow_oracle.model.errors import Broken, ShadowError
 from shadow_oracle.model.exactjson import Json
 from shadow_oracle.model.invocation import Invocation, invocation
 from shadow_oracle.model.register import Entry
 from shadow_oracle.model.text import fingerprint
-from shadow_oracle.sandbox import pool
+from shadow_oracle.sandbox import pool, process
 from shadow_oracle.search.explore import signs, texts
 from shadow_oracle.search.explore.cases import DATA, Case, Origin, definition
 from shadow_oracle.search.explore.manual import quoted_words
 from shadow_oracle.search.explore.noise import Noise
+from shadow_oracle.search.explore.reuse import ReusedScratch
 from shadow_oracle.search.explore.signs import Sign
 from shadow_oracle.search.forgiveness import Forgiveness, describes_a_change
 
@@ -41,6 +42,8 @@ FAMILY = "explored"
 FIRST_TIMEOUT = 20.0  # until it is known how long a run takes
 _LONGEST_REUSED = 2000
 _BLOCKED = re.compile(r"Read-only file system|Network is unreachable")
+_FLOODED = f"it wrote more than {limits.STORED_BYTES // limits.MIB} MiB"
+_PAST_A_LIMIT = {"SIGXFSZ": "it wrote a file past the limit of its size", "SIGXCPU": "it timed out on the CPU's limit"}
 
 
 class Trial(NamedTuple):
@@ -58,6 +61,18 @@ class Trial(NamedTuple):
     noise: Noise | None = None  # what was learned, if it was seen to vary
     is_blocked: bool = False  # by the confinement
     printed: str = ""  # the golden's own stdout, if that is short and the candidate printed the same
+    is_large: bool = False  # the golden wrote more than is stored
+    both_seconds: float = 0.0
+
+    @property
+    def has_hung(self) -> bool:
+        """On either side. A file takes about as long to reach its limit, and which comes first must not matter."""
+        is_goldens = any(why in self.why_not for why in ("timed out", *_PAST_A_LIMIT.values()))
+        return is_goldens or any(sign.is_hang for sign in self.signs)
+
+    @property
+    def has_flooded(self) -> bool:
+        return _FLOODED in self.why_not
 
 
 class Pair(NamedTuple):
@@ -75,6 +90,9 @@ class Pairs:
         self.product, self.jobs = product, jobs or pool.usable_cores()
         self.origins: list[Origin] = []
         self.timeouts: dict[int, float] = {}  # by origin
+        self.terse = {
+            f"{FAMILY}|"
+        }  # the ids of origins with a short output; a flood from what grows of them is cut off
         self.noise = Noise()
         self._runners = _runner(product, golden), _runner(product, candidate)
         self._reader = CellReader(product.settings)
@@ -131,8 +149,14 @@ class Pairs:
         """In a worker."""
         new = self._outcomes(1, [cell])[0] if candidate_first else None
         started = time.monotonic()
-        [old] = self._outcomes(0, [cell])
+        process.guard_output = _cut_off if cell.id in self.terse else None
+        try:
+            [old] = self._outcomes(0, [cell])
+        finally:
+            process.guard_output = None
         seconds = time.monotonic() - started
+        if old.capture is not None and (why := _PAST_A_LIMIT.get(str(old.capture.status))):
+            old = old._replace(capture=None, detail=why)
         return self._pair(cell, old, new or (self._outcomes(1, [cell])[0] if old.capture else None), seconds)
 
     def run_on_one_boot(self, cells: Sequence[Cell]) -> list[Pair]:
@@ -157,8 +181,10 @@ class Pairs:
             cell = self.cell(case, patience)
         except ShadowError as problem:
             return Trial(case, f"it makes no valid cell: {problem}", runs=0), None
+        started = time.monotonic()
         pair = self.run(cell)
-        return self.judged(case, pair, noise), pair
+        seconds = time.monotonic() - started
+        return self.judged(case, pair, noise)._replace(both_seconds=seconds), pair
 
     def judged(self, case: Case, pair: Pair, noise: Noise) -> Trial:
         golden, candidate = pair.golden.capture, pair.candidate and pair.candidate.capture
@@ -171,6 +197,7 @@ class Pairs:
         given = invocation(pair.cell, "BIN") if golden.status != 0 or not is_same else None
         sides = [golden] if is_same or candidate is None else [golden, candidate]
         errors = [text for each in sides if isinstance(text := each.effects.get("stderr"), str)]
+        streams = pair.printed, golden.effects.get("stderr")
         return Trial(
             case,
             signs=() if is_same or given is None else tuple(self._signs(case, pair, given, noise)),
@@ -183,6 +210,7 @@ class Pairs:
             seconds=pair.seconds,
             is_blocked=any(map(_BLOCKED.search, errors)),
             printed=_as_input(pair.printed) if candidate is golden and is_taken else "",
+            is_large=any(isinstance(each, dict) and "$sha256" in each for each in streams),
         )
 
     def _signs(self, case: Case, pair: Pair, given: Invocation, noise: Noise) -> list[Sign]:
@@ -241,7 +269,23 @@ class Pairs:
 def _runner(product: Product, side: Binary) -> Runner:
     if side.url is not None:
         product = product._replace(settings=remote.settings_at_url(product.settings, side.url)[1])
-    return Runner(product, side)
+    made = Runner(product, side)
+    made.scratch.remove()
+    made.scratch = ReusedScratch(side, product.settings)
+    return made
+
+
+def _cut_off(sink: process.Sink) -> process.Sink:
+    """A golden that writes without end is known by its bytes, long before its time is up and on any machine alike."""
+    size = 0
+
+    def write(chunk: bytes) -> None:
+        nonlocal size
+        if (size := size + len(chunk)) > limits.STORED_BYTES:
+            raise Broken(_FLOODED)
+        sink(chunk)
+
+    return write
 
 
 def _as_input(body: Json) -> str:

@@ -132,7 +132,7 @@ def _owners(
 def _as_finding(found: Group, members: Mapping[str, Sequence[str]], sign: Sign) -> Group:
     how = "now varies from run to run" if sign.wavers else ""
     if sign.rank is Rank.CRASH and not sign.wavers:
-        how = "hangs" if sign.shape == ("broken", "hang") else "crashes"
+        how = "hangs" if sign.is_hang else "crashes"
     return found._replace(
         summary=f"the candidate {how}: {sign.error or found.summary}" if how else found.summary,
         members={cell_id: tuple(dict.fromkeys(marks)) for cell_id, marks in members.items()},

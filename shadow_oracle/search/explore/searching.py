@@ -2,6 +2,8 @@
 
 The parent makes every random choice, and it reads results only between batches and in order. The size of a batch
 depends on nothing but the runs so far. So one seed and one number of runs give one result, with any number of workers.
+Only where the budget is in seconds does the clock decide more: the search then goes on beside an input that is slow
+(see `crew`), and learns to avoid slow inputs as it does those that hang (see `stalls`).
 
 Changed wording is plentiful and worth little. It is put aside, and shrunk at the end with a small share of the runs.
 """
@@ -10,6 +12,7 @@ import math
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from random import Random
 from typing import NamedTuple
 
@@ -18,13 +21,15 @@ from shadow_oracle.gate.record import Progress
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.search.explore.cases import Case, Role
 from shadow_oracle.search.explore.corpus import NEW_FINDING, Corpus, Kept
+from shadow_oracle.search.explore.crew import Crew
 from shadow_oracle.search.explore.findings import Findings
 from shadow_oracle.search.explore.inventor import Invented, Inventor
-from shadow_oracle.search.explore.pairs import Pairs, Trial
+from shadow_oracle.search.explore.pairs import FIRST_TIMEOUT, Pairs, Trial
 from shadow_oracle.search.explore.reach import SLOWER, Reach
 from shadow_oracle.search.explore.safety import is_safe
-from shadow_oracle.search.explore.shrinking import Hit, shrink
+from shadow_oracle.search.explore.shrinking import Hit, Shrunk, shrink
 from shadow_oracle.search.explore.signs import Rank
+from shadow_oracle.search.explore.stalls import FLOOD, HANG, Stalls
 from shadow_oracle.search.explore.traits import ABOUT_ITSELF, asked, traits
 
 _SMALLEST_BATCH, _LARGEST_BATCH = 24, 256
@@ -38,6 +43,8 @@ _OVERTIME = 0.25  # of the budget, for shrinking what was found by its end
 _LEAST_SECONDS = 5  # for the first new inputs, if the cells have used up the time
 _MOST_HANGS = 20  # of the golden, before a search in which it mostly hangs is given up
 _LEAST_TIMEOUT, _TIMEOUT_FACTOR = 2, 10
+_SLOW = 0.25  # of the time limit
+_WAIT_FOR_AN_INPUT, _WAIT_FOR_SHRINKING = 0.1, 1.0  # seconds for which workers may stand idle
 
 
 class Budget(NamedTuple):
@@ -55,6 +62,10 @@ class Search:
         self.not_compared: Counter[str] = Counter()  # by reason
         self.noisy: list[Case] = []
         self.reach: Reach | None = None
+        self.stalls = Stalls()
+        self._crew = Crew(pairs.jobs)
+        self._may_go_on = False  # while some of a batch is still running
+        self._being_shrunk: list[Hit] = []
         self._measured: set[Case] = set()
         self._tried: set[Case] = set()
         self._hits: list[tuple[Hit, tuple[str, ...]]] = []
@@ -77,10 +88,20 @@ class Search:
 
     def run(self, cells: Sequence[Case], reviewed: int, inventors: Sequence[tuple[Inventor, float]]) -> None:
         """The first `reviewed` cells have entries, and all run first, so that what those forgive is known."""
+        with closing(self._crew):
+            self._search(cells, reviewed, inventors)
+            self._may_go_on = False
+            self._crew.wait()
+            self._being_shrunk.clear()
+            self._shrink_hits()
+            self._shrink_wordings()
+
+    def _search(self, cells: Sequence[Case], reviewed: int, inventors: Sequence[tuple[Inventor, float]]) -> None:
         first = max(reviewed, _SMALLEST_BATCH)
         self._tried.update(cells[:first])
         self._batch([Invented(case) for case in cells[:first]], None)
         self._shrink_hits()
+        self._may_go_on = self.budget.runs is None
         sweeps = [map(Invented, cells[first:]), *(sweep for inventor, _ in inventors for sweep in inventor.sweeps())]
         while not self.gave_up and (
             self._spent() < (end := 1 - _WORDING_SHARE * bool(self._wordings)) or self._is_idle
@@ -96,7 +117,6 @@ class Search:
             deadline = self.deadline(end)
             self._batch(batch, deadline and max(deadline, time.monotonic() + _LEAST_SECONDS * self._is_idle))
             self._shrink_hits()
-        self._shrink_wordings()
 
     @property
     def _is_idle(self) -> bool:
@@ -122,7 +142,9 @@ class Search:
                 is_choosy = attempt < 10 * size and self.random.random() < 0.95
                 if is_choosy and self.findings.is_spoiled(traits(new.case)):
                     continue
-            if new.case not in self._tried and is_safe(new.case, self.pairs.origins[new.case.origin].case):
+            if new.case in self._tried or not is_safe(new.case, self.pairs.origins[new.case.origin].case):
+                continue
+            if self._is_cell(new.case) or not self.stalls.avoids(new.case):
                 self._tried.add(new.case)
                 batch.append(new)
         return batch
@@ -134,9 +156,12 @@ class Search:
             by_boot.setdefault(self._boot(new.case), []).append(new)
         sizes = {boot: _REQUESTS_A_BOOT if boot else 1 for boot in by_boot}
         tasks = [all_[at : at + sizes[b]] for b, all_ in by_boot.items() for at in range(0, len(all_), sizes[b])]
-        for task, trials in self.pairs.each(tasks, self._try, deadline):
+
+        def take(task: list[Invented], trials: list[Trial]) -> None:
             for new, trial in zip(task, trials, strict=True):
                 self._take(new, trial)
+
+        self._crew.run(tasks, self._try, take, deadline, _WAIT_FOR_AN_INPUT if self._may_go_on else None)
         if self.reach is not None and self.reach.is_useful:
             self._measure(self.reach, deadline)
         self._show_progress()
@@ -206,11 +231,14 @@ class Search:
         if not trial.runs:
             return
         self.counts["inputs"] += 1
+        self._note_stall(trial)
         if trial.why_not:
             self.not_compared[trial.why_not.partition("; its last output")[0]] += 1
             return
         if case.origin not in self.pairs.timeouts and trial.seconds:
             self.pairs.timeouts[case.origin] = timeout_for(trial.seconds)
+            if (cell := self.pairs.origins[case.origin].cell) and not trial.is_large:
+                self.pairs.terse.add(cell.id)
         self.counts["taken"] += trial.is_taken and not held & ABOUT_ITSELF
         self.counts["blocked"] += trial.is_blocked
         if trial.noise is not None:
@@ -225,6 +253,15 @@ class Search:
                     self._wordings[sign.key] = Hit(trial, sign)
             else:
                 self._hits.append((Hit(trial, sign), new.made_of))
+
+    def _note_stall(self, trial: Trial) -> None:
+        share = trial.both_seconds / 2 / self.pairs.timeouts.get(trial.case.origin, FIRST_TIMEOUT)
+        if trial.has_hung or trial.has_flooded:
+            self.stalls.stalled(trial.case, HANG if trial.has_hung else FLOOD)
+        elif self.budget.runs is None and share > _SLOW:
+            self.stalls.stalled(trial.case, share)
+        elif trial.is_taken and ABOUT_ITSELF.isdisjoint(traits(trial.case)):
+            self.stalls.finished(trial.case)
 
     def _is_cell(self, case: Case) -> bool:
         origin = self.pairs.origins[case.origin]
@@ -251,29 +288,39 @@ class Search:
             chosen: list[tuple[Hit, tuple[str, ...]]] = []
             self._hits = []
             for each in hits:
-                is_due = len(chosen) < _SHRUNK_AT_ONCE and not any(_may_be_one(each[0], other) for other, _ in chosen)
+                others = (*self._being_shrunk, *(hit for hit, _ in chosen))
+                is_due = len(chosen) < _SHRUNK_AT_ONCE and not any(_may_be_one(each[0], other) for other in others)
                 (chosen if is_due else self._hits).append(each)
-            for (_, made_of), is_new in zip(chosen, self._shrink([hit for hit, _ in chosen]), strict=False):
-                self.corpus.reward(made_of, NEW_FINDING * is_new)
+            if not chosen:
+                return
+            self._shrink(chosen)
         self._hits = []
 
-    def _shrink(self, hits: Sequence[Hit]) -> list[bool]:
-        """Whether each gave a new finding."""
-        deadline, news = self.deadline(1 + _OVERTIME), []
-        for hit, shrunk in self.pairs.each(
-            hits, lambda hit: shrink(hit, self.pairs, self.findings, self._may_be_noisy, deadline)
-        ):
-            self.counts["runs"] += shrunk.runs
-            self.counts["shrinking"] += shrunk.runs
-            if shrunk.noise is not None:
-                self.noisy.append(hit.trial.case)
-                self.pairs.noise = self.pairs.noise.joined(shrunk.noise, for_any_input=True)
-            if shrunk.finding is not None:
-                shrunk.finding.inputs = 1
-                shrunk.finding.cells = {hit.trial.case.origin} if self._is_cell(hit.trial.case) else set()
-            news.append(shrunk.finding is not None and self.findings.add(shrunk.finding) is shrunk.finding)
+    def _shrink(self, hits: Sequence[tuple[Hit, tuple[str, ...]]]) -> None:
+        """Each comes with the names of what it was made of."""
+        deadline = self.deadline(1 + _OVERTIME)
+        self._being_shrunk += (hit for hit, _ in hits)
+        self._crew.run(
+            hits,
+            lambda each: shrink(each[0], self.pairs, self.findings, self._may_be_noisy, deadline),
+            lambda each, shrunk: self._take_shrunk(*each, shrunk),
+            patience=_WAIT_FOR_SHRINKING if self._may_go_on else None,
+        )
+        if not self._may_go_on:
+            self._being_shrunk.clear()  # a worker that died has given no result
         self._show_progress()
-        return news
+
+    def _take_shrunk(self, hit: Hit, made_of: tuple[str, ...], shrunk: Shrunk) -> None:
+        self._being_shrunk.remove(hit)
+        self.counts["runs"] += shrunk.runs
+        self.counts["shrinking"] += shrunk.runs
+        if shrunk.noise is not None:
+            self.noisy.append(hit.trial.case)
+            self.pairs.noise = self.pairs.noise.joined(shrunk.noise, for_any_input=True)
+        if shrunk.finding is not None:
+            shrunk.finding.inputs = 1
+            shrunk.finding.cells = {hit.trial.case.origin} if self._is_cell(hit.trial.case) else set()
+            self.corpus.reward(made_of, NEW_FINDING * (self.findings.add(shrunk.finding) is shrunk.finding))
 
     def _may_be_noisy(self, case: Case) -> bool:
         """Whether it asks for anything that an input which varied asked for. `sort -R` casts no doubt on `-n`."""
@@ -289,7 +336,7 @@ class Search:
                 self.counts["wordings left over"] = len(hits)
                 return
             count = min(room, _SHRUNK_AT_ONCE // 2)
-            self._shrink(hits[:count])
+            self._shrink([(hit, ()) for hit in hits[:count]])
             hits = hits[count:]
 
     def _show_progress(self) -> None:

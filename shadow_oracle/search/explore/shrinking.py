@@ -23,6 +23,7 @@ _MOST_RUNS, _MOST_RUNS_FOR_WORDING, _MOST_HANGS = 80, 12, 6
 _RERUNS, _RERUNS_OF_THE_NOISY = 3, 12
 _RERUNS_OF_THE_WAVERING = 28  # two equally noisy sides pass this less than once in 500,000 times
 PATIENCE = 3  # times the usual timeout, before a hang is believed
+_HASTE = 0.25  # of the usual timeout, for the steps of shrinking a hang against the clock
 
 Steps = Iterator[tuple[str, Case]]
 
@@ -45,7 +46,8 @@ def shrink(hit: Hit, pairs: Pairs, known: Findings, is_noisy: Callable[[Case], b
     smallest, sign, runs = hit.trial, hit.sign, 0
     pair: Pair | None = None
     origin = pairs.origins[smallest.case.origin].case
-    is_hang = sign.shape == ("broken", "hang")
+    is_hang = sign.is_hang
+    patience = _HASTE if is_hang and deadline is not None else 1
     most = _MOST_RUNS_FOR_WORDING if sign.rank is Rank.WORDING else _MOST_RUNS
     failed: set[str] = set()
     beneath: set[Traits] = set()
@@ -58,7 +60,7 @@ def shrink(hit: Hit, pairs: Pairs, known: Findings, is_noisy: Callable[[Case], b
         if name in failed or case in tried or not is_safe(case, origin):
             continue
         tried.add(case)
-        trial, ran = pairs.trial(case, noise)
+        trial, ran = pairs.trial(case, noise, patience)
         runs += trial.runs
         if same := _same_sign(sign, trial, known):
             smallest, pair, sign, steps, kept = trial, ran, same, simpler(case), kept + 1
@@ -70,6 +72,11 @@ def shrink(hit: Hit, pairs: Pairs, known: Findings, is_noisy: Callable[[Case], b
     if pair is None or is_hang:
         smallest, pair = pairs.trial(smallest.case, noise, PATIENCE)
         runs += 1
+    if patience < 1 and kept and not any(each.is_hang for each in smallest.signs):  # in haste, slow passed for hung
+        smallest, pair = pairs.trial(hit.trial.case, noise, PATIENCE)
+        runs += 1
+    if is_hang and pair is not None:  # it has had its time once, and need only show that it does so again
+        pair = pair._replace(cell=pairs.cell(smallest.case))
     if pair is None:
         return Shrunk(None, runs, None)
     reruns = 1 if is_hang else _RERUNS_OF_THE_NOISY if is_noisy(smallest.case) else _RERUNS

@@ -47,6 +47,10 @@ class Sign(NamedTuple):
     error: str = ""  # that ends the traceback of a crash
     wavers: bool = False  # the golden is steady, and the candidate is not
 
+    @property
+    def is_hang(self) -> bool:
+        return self.shape == ("broken", "hang")
+
     def is_like(self, other: "Sign") -> bool:
         return self.key == other.key if self.names_itself else self.shape == other.shape
 

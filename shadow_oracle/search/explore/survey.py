@@ -14,6 +14,7 @@ from shadow_oracle.search.explore.pairs import Pairs
 _WAYS_TO_ASK = (("--help",), ("-h",), ("help",), ())
 _MOST_SUBCOMMANDS = 60
 _DEEPEST = 2
+_SECONDS_AFTER_A_HANG = 2
 
 Path = tuple[str, ...]
 
@@ -43,7 +44,8 @@ def survey(pairs: Pairs, blank: Case, binaries: Sequence[Binary], deadline: floa
         pair = pairs.run(pairs.cell(Case(blank.origin, tuple(Part(Role.WORD, values=(word,)) for word in words))))
         captures = (outcome and outcome.capture for outcome in (pair.golden, pair.candidate))
         streams = ((each.body, each.effects.get("stderr")) if each else () for each in captures)
-        return ["\n".join(text[:200_000] for text in both if isinstance(text, str)) for both in streams], pair.seconds
+        answers = ["\n".join(text[:200_000] for text in both if isinstance(text, str)) for both in streams]
+        return answers, pair.seconds if pair.golden.capture else 0.0  # a hang says nothing of how long a run takes
 
     def read(path: Path, answers: Sequence[str]) -> None:
         for side, text in enumerate(answers):
@@ -55,6 +57,8 @@ def survey(pairs: Pairs, blank: Case, binaries: Sequence[Binary], deadline: floa
         for _, (answers, seconds) in pairs.each([((), way)], ask):  # noqa: B007
             read((), answers)
         runs += 1
+        if not seconds:  # it hung, and the next question should not cost as much
+            pairs.timeouts[blank.origin] = _SECONDS_AFTER_A_HANG
         if manual.options or manual.subcommands or manual.operands:
             break
     paths: list[Path] = [()]

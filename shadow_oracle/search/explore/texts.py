@@ -47,6 +47,7 @@ def is_json(text: str) -> bool:
     return len(spans) == 1 or any(span.kind != "word" for span in spans)
 
 
+@lru_cache(maxsize=256)
 def separator(text: str) -> str:
     """What parts the fields of a table, or a space."""
     rows = [row for row in text.split("\n")[:20] if row]

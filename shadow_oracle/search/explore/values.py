@@ -1,6 +1,7 @@
 """The values that inputs are made of: the usual ones, and those at the edges where programs tend to differ."""
 
 import re
+from functools import lru_cache
 from random import Random
 
 SMALL_NUMBERS = ("1", "2", "3", "0", "4", "5", "10", "7", "8", "16", "20", "40", "100")
@@ -130,6 +131,7 @@ _KINDS: tuple[tuple[str, str | tuple[str, ...]], ...] = (
 )
 
 
+@lru_cache(maxsize=4096)
 def kind_of(*names: str) -> str | tuple[str, ...]:
     """What a value is, by the first of its names that tells: FILE, FOLDER, REMOTE, or the values that suit it."""
     return next((kind for name in names for words, kind in _KINDS if re.search(words, name.strip("-").lower())), ())
