@@ -70,7 +70,9 @@ class Reviewed:
             in_force = [entry for entry in self._held.get(cell_id, ()) if entry.id not in result.entries_off]
             today = forgive(self.info(cell_id), self.comparison(cell_id), in_force)
             pairs = zip(of_behaviour(result.differences), today.differences, strict=True)
-            still_open = [now for then, now in pairs if not (then.forgiven_by or now.forgiven_by)]
+            still_open = [
+                now._replace(parts=then.parts) for then, now in pairs if not (then.forgiven_by or now.forgiven_by)
+            ]
             still_open += self._open_costs(result)
             if differences := [d for d in still_open if members is None or d.fingerprint in members[cell_id]]:
                 taken[cell_id] = differences

@@ -207,3 +207,10 @@ def test_several_groups_make_one_entry_and_the_rest_still_fails(abc):
     assert len(entries(abc)) == 1
     abc.gate("echo $1 v1.0.0", new).exits(2)
     assert abc.verdicts() == {"cli|a": "FAIL", "cli|ab": "ACCEPTED", "cli|c": "ACCEPTED"}
+
+
+def test_an_entry_shows_a_change_as_the_report_told_it(project):
+    project.cells({"id": "a", "exec": {}})
+    project.gate(*(f"""printf '{{\\n  "price": {value}\\n}}\\n'""" for value in ("2.5", '"2.5"'))).exits(2)
+    accept(project, "--group", "1").exits(0)
+    assert '/price: 2.5  ->  "2.5"' in entries(project)[0]["shows"][-1]
