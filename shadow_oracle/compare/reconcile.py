@@ -9,7 +9,7 @@ from the verdicts and checked against the number of cells, so that no cell can d
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from shadow_oracle.compare import cost
@@ -21,6 +21,7 @@ from shadow_oracle.model import remarks
 from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.cell import CellInfo
 from shadow_oracle.model.code import Identity
+from shadow_oracle.model.content import MARK
 from shadow_oracle.model.cost import Cost
 from shadow_oracle.model.errors import ShadowError, listing
 from shadow_oracle.model.exactjson import Json
@@ -30,6 +31,8 @@ from shadow_oracle.model.register import Entry, Gap, Register
 from shadow_oracle.model.remarks import Kind
 from shadow_oracle.model.selection import Selection
 from shadow_oracle.model.verdict import CellResult, Difference, Group, Report, Side, Totals, Verdict
+
+_CONTENT = MARK.encode()
 
 
 class Case(NamedTuple):
@@ -46,6 +49,7 @@ class Case(NamedTuple):
     refuse_hollow: bool = False
     costs: Mapping[str, Cost] = {}  # by cell, where they were measured
     inputs: Invocations = no_invocations  # what each cell was given, which helps to tell the causes apart
+    on_content: Callable[[str], None] = lambda cell_id: None  # told of each cell that passed by what a reader made
 
 
 def registered(corpus: Mapping[str, CellInfo], golden: Recorded | None, owed: Iterable[str]) -> dict[str, CellInfo]:
@@ -159,7 +163,9 @@ def _cautions(case: Case, results: Sequence[CellResult], silent: set[str]) -> tu
     if passed and passed[0].remarks:
         silent = silent | set.intersection(*(set(remarks.texts([row], Kind.UNMATCHED)) for row in passed))
     seeded = remarks.seeded_row_warnings([*in_golden, *ran])
-    return (*remarks.warnings(ran, Kind.CAUTION), *seeded, *remarks.silent_probe_warnings(sorted(silent)))
+    # What only the golden did, and was not compared, the candidate may have stopped doing.
+    lone = remarks.warnings(in_golden, Kind.CAUTION, ", in the golden only", set(remarks.texts(ran, Kind.CAUTION)))
+    return (*remarks.warnings(ran, Kind.CAUTION), *lone, *seeded, *remarks.silent_probe_warnings(sorted(silent)))
 
 
 def _verdict(case: Case, standing: Standing, info: CellInfo) -> CellResult:
@@ -242,6 +248,8 @@ def _compared(case: Case, standing: Standing, info: CellInfo, old: Row | None) -
     if case.golden is not None and old is not None and old.state == "PASS":
         written = case.golden.as_written(info.id) if old.checksum == new.checksum and not info.reference else None
         if written is not None and written == case.candidate.as_written(info.id):
+            if new.applied and _CONTENT in written:
+                case.on_content(info.id)
             return CellResult(info.id, Verdict.PASS, body_weight=info.body_weight, applied=new.applied)
         if (before := case.golden.capture(info.id)) is None:
             note = "the golden's ledger has it, but its file is gone"
@@ -251,6 +259,8 @@ def _compared(case: Case, standing: Standing, info: CellInfo, old: Row | None) -
     if before is None and after.reference is None:
         return _finding(info, "broken", "candidate: it was compared with no reference")
     result = judge_cell(info, before, after, standing.entries(info.id))
+    if after.applied and result.verdict is not Verdict.FAIL and _CONTENT in (case.candidate.as_written(info.id) or b""):
+        case.on_content(info.id)
     if case.golden is None or before is None or not result.differences:
         return result
     from shadow_oracle.compare.explain import explained, screens

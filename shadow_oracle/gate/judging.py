@@ -88,7 +88,13 @@ def judge_recordings(
         warnings += ("No cell's cost was measured: each has `cost: false`, or did not run on both sides.",)
     today = time.strftime("%Y-%m-%d", time.gmtime())
     flags = (options.selection, options.refuse_extra, options.refuse_stale, options.refuse_hollow)
-    report = reconcile.judge(reconcile.Case(golden, candidate, corpus, register, today, *flags, costs or {}, inputs))
+    read: list[str] = []
+    case = reconcile.Case(golden, candidate, corpus, register, today, *flags, costs or {}, inputs, read.append)
+    report = reconcile.judge(case)
+    if read and golden is not None:
+        from shadow_oracle.gate import left_out
+
+        warnings += tuple(left_out.warnings(golden, candidate, read))
     report = _with_inputs(report, inputs)
     return report._replace(warnings=warnings + report.warnings, command=options.command)
 

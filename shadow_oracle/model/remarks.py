@@ -1,6 +1,6 @@
 """What is worth knowing about a cell that ran, beside its capture. A recording keeps these in the cell's row."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from enum import StrEnum
 from typing import NamedTuple, Protocol
 
@@ -38,14 +38,14 @@ def texts(cells: Iterable[Remarked], kind: Kind) -> list[str]:
     return [remark.text for cell in cells for remark in cell.remarks if remark.kind is kind]
 
 
-def warnings(cells: Iterable[Remarked], kind: Kind) -> Iterator[str]:
-    """One sentence for each distinct remark of this kind, naming its cells."""
+def warnings(cells: Iterable[Remarked], kind: Kind, side: str = "", known: Collection[str] = ()) -> Iterator[str]:
+    """One sentence for each distinct remark of this kind, naming its cells. Those that are `known` are left out."""
     ids: dict[str, list[str]] = {}
     for cell in cells:
         for text in texts([cell], kind) if cell.remarks else ():
             ids.setdefault(text, []).append(cell.id)
     consequence = ", which cannot pass" if kind is Kind.BYPASS else ""
-    return (f"In {listing(named)}{consequence}: {text}." for text, named in ids.items())
+    return (f"In {listing(named)}{side}{consequence}: {text}." for text, named in ids.items() if text not in known)
 
 
 def seeded_row_warnings(cells: Sequence[Remarked]) -> Iterator[str]:

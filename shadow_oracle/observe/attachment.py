@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from shadow_oracle.model.capture import Capture
 from shadow_oracle.model.errors import Broken, Unrunnable
 from shadow_oracle.model.exactjson import Json
+from shadow_oracle.observe import shutdown
 from shadow_oracle.observe.effects import BOUND_SECONDS, Effects, Readings
 from shadow_oracle.observe.file_watch import FileWatch
 from shadow_oracle.sandbox import filetree
@@ -50,6 +51,16 @@ class _Kept:
             names = ["./" + re.sub(r"[*?\[]", r"[\g<0>]", name) for name in self.probed]
             self._watches[key] = FileWatch(context.site, [*ignore, *names], context.cell.shares_boot)
         return self._watches[key]
+
+    def note_shutdown(self) -> None:
+        """After the last cell of a boot, once the service has stopped."""
+        context = self.service.context
+        context.deadline = time.monotonic() + context.cell.timeout
+        ignore, before = self.ended_with or ([], {})
+        for why in shutdown.cautions(
+            self.effects.every, before, self.watch(ignore).snapshot(), context.cell.shares_boot
+        ):
+            context.caution(why)
 
     def unusual_modes(self) -> dict[str, Json]:
         """Of the probed files. It is their state and not a change, since any cell may be the first to make one."""

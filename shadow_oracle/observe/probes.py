@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from shadow_oracle.model import pointer
 from shadow_oracle.model.capture import body_text
 from shadow_oracle.model.errors import Broken
-from shadow_oracle.model.exactjson import Json
+from shadow_oracle.model.exactjson import Json, same
 from shadow_oracle.model.limits import MIB, STORED_BYTES
 from shadow_oracle.model.patterns import search
 from shadow_oracle.model.remarks import Kind, Remark
@@ -57,6 +57,12 @@ class Probe:
 
     def has_seen_something(self) -> bool:
         return bool(self.change())
+
+    def has_moved(self) -> bool:
+        """Reads it once more, after the cell's own last reading."""
+        before = self.latest
+        self.read()
+        return not same(before, self.latest)
 
     def advance(self) -> None:
         """The latest reading becomes the baseline."""

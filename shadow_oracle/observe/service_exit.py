@@ -10,4 +10,10 @@ from shadow_oracle.sandbox.context import Context
 
 
 def watch(context: Context) -> Callable[[], Json]:
-    return lambda: context.service.finish() if context.cell.service and context.is_last_on_boot else None
+    return lambda: _ending(context) if context.cell.service and context.is_last_on_boot else None
+
+
+def _ending(context: Context) -> Json:
+    if (ending := context.service.finish()) is not None:
+        context.site.kept["service"].note_shutdown()
+    return ending

@@ -87,6 +87,25 @@ def tables(database: sqlite3.Connection) -> list[Table]:
     return found
 
 
+def undeclared_rowid(database: sqlite3.Connection, table: Table) -> str | None:
+    """A name that selects its rowid. None if it has none, or if that is its INTEGER PRIMARY KEY."""
+    has_own_index = database.execute("SELECT 1 FROM pragma_index_list(?) WHERE origin = 'pk'", (table.name,)).fetchone()
+    if table.key and not has_own_index:
+        return None
+    taken = {column.lower() for column in table.columns}
+    if name := next((name for name in ("rowid", "_rowid_", "oid") if name not in taken), None):
+        with suppress(sqlite3.OperationalError):  # it is WITHOUT ROWID
+            database.execute(f"SELECT {name} FROM {_quoted(table.name)} LIMIT 0")
+            return name
+    return None
+
+
+def last_rowid(database: sqlite3.Connection, table: Table) -> int:
+    """The greatest of those that are not declared, or 0."""
+    rowid = undeclared_rowid(database, table)
+    return (rowid and database.execute(f"SELECT max({rowid}) FROM {_quoted(table.name)}").fetchone()[0]) or 0
+
+
 def select(database: sqlite3.Connection, table: Table) -> sqlite3.Cursor:
     """In the order of the primary key. A table with none keeps the order in which it was filled."""
     columns = ", ".join(map(_quoted, table.columns))

@@ -60,6 +60,34 @@ def test_rows_from_the_boot_are_warned_of_until_a_boot_cell_compares_them(projec
     assert "did not compare" not in project.replay(old, emptied).exits(2, "users added row id=1").text
 
 
+def test_what_only_the_golden_writes_at_shutdown_is_warned_of_until_it_is_compared(project):
+    def stopping(name, work):
+        handler = f"\n    signal.signal(signal.SIGTERM, lambda *_: ({work}, os.remove('app.pid'), os._exit(0)))"
+        return server(project, name, boot=BOOT % "" + "    log('1', 'app.pid')" + handler)
+
+    project.cells({"id": "a", "http": {}})
+    old = stopping("old", "db.execute('DELETE FROM users'), log('saved', 'state-2024.txt')")
+    new = stopping("new", "db.close()")
+    service(project, effects=ROWS, ignore_files=["__pycache__"])
+    project.replay(old, new).exits(0)
+    assert [each.partition(";")[0] for each in project.report()["warnings"] if "shut down" in each] == [
+        'In a, in the golden only: the probe "rows" did not compare what the service wrote as it shut down',
+        "In a, in the golden only: the service changed state-*.txt as it shut down, and that was not compared",
+    ]
+    service(project, effects={"rows": {**ROWS["rows"], "after_stop": True}})
+    assert "shut down" not in project.replay(old, new).exits(2, "users deleted row id=1").text
+
+
+def test_a_rowid_that_the_service_chose_is_warned_of(project):
+    service(project, effects=ROWS)
+    project.cells({"id": "a", "http": {}})
+    old = app(project, "old", "INSERT INTO log VALUES ('x'); INSERT INTO users VALUES (9, 'x')")
+    new = app(project, "new", "INSERT INTO log(rowid, line) VALUES (9, 'x'); INSERT INTO users VALUES (9, 'x')")
+    project.replay(old, new).exits(0)
+    [warning] = [each for each in project.report()["warnings"] if "rowid" in each]
+    assert warning.startswith('In a: the table "log" got rowids that do not follow from its rows')
+
+
 def test_a_database_that_cannot_be_read_is_never_a_pass(project):
     project.cells({"id": "a", "http": {}})
     plain = server(project)

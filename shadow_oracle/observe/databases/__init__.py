@@ -5,6 +5,8 @@ whole, as it was and as it is, since which of its columns changed may itself be 
 some runs. The schema is given whole too, so that what a release does to it while booting is compared.
 """
 
+from collections.abc import Iterator
+
 from shadow_oracle.model import limits
 from shadow_oracle.model.content import marked
 from shadow_oracle.model.exactjson import Json, dumps
@@ -25,6 +27,7 @@ class Rows(Probe):
         super().__init__(name, spec, service)
         self._before = self._now = EMPTY
         self._change: Json = {}
+        self._left_out: list[str] = []  # what else moved between the two, in words
         self._began_with_rows: bool | None = None  # not known until the first baseline
         self._url: str = service.context.fill(spec.database)
         self._is_sqlite = self._url.startswith(_SQLITE)
@@ -46,6 +49,7 @@ class Rows(Probe):
         self._now = snapshot or EMPTY
         self.is_unmatched = bool(self._now.schema and self.spec.only and not self._now.tables)
         self._change = _change(self._before, self._now)
+        self._left_out = list(_left_out(self._before, self._now))
 
     def _wants(self, table: str) -> bool:
         return self._keeps([table])
@@ -56,15 +60,24 @@ class Rows(Probe):
     def has_seen_something(self) -> bool:
         return any(content["json"] for content in self._change.values())
 
+    def has_moved(self) -> bool:
+        before = self._now
+        self.read()
+        return self._now is not before and (self.has_seen_something() or self._now.schema != before.schema)
+
     def advance(self) -> None:
         if self._began_with_rows is None:
             self._began_with_rows = any(table.rows for table in self._now.tables.values())
         self._before = self._now
 
     def remarks(self) -> list[Remark]:
+        found = super().remarks()
+        found += [
+            Remark(Kind.CAUTION, f'{what}, which the probe "{self.name}" does not compare') for what in self._left_out
+        ]
         if self.service.context.cell.driver.boots_service:  # then it took no baseline, and every row counts as added
-            return [*super().remarks(), Remark(Kind.BOOTED, self.name)]
-        return [*super().remarks(), *([Remark(Kind.SEEDED, self.name)] if self._began_with_rows else [])]
+            return [*found, Remark(Kind.BOOTED, self.name)]
+        return [*found, *([Remark(Kind.SEEDED, self.name)] if self._began_with_rows else [])]
 
 
 def _change(before: Snapshot, after: Snapshot) -> Json:
@@ -78,6 +91,17 @@ def _change(before: Snapshot, after: Snapshot) -> Json:
         if key := new.key or old.key:
             keys[name] = list(key)
     return marked("database", {"schema": after.schema, "keys": keys, "json": changes})
+
+
+def _left_out(before: Snapshot, after: Snapshot) -> Iterator[str]:
+    """SQLite gives each new row the next rowid. Any other says something that the rows do not."""
+    for name, new in after.tables.items():
+        old = before.tables.get(name, NO_TABLE)
+        rise = new.last_rowid - old.last_rowid
+        if rise > 0 and rise > sum(old.rows.get(identity) != row for identity, row in new.rows.items()):
+            yield f'the table "{name}" got rowids that do not follow from its rows'
+    if before.grants != after.grants:
+        yield "grants changed"
 
 
 def _changed_rows(old: Table, new: Table) -> Json:

@@ -48,6 +48,10 @@ _SCHEMA = f"""{_OWN}
         WHERE pronamespace IN (SELECT oid FROM spaces) AND prokind IN ('f', 'p')
         AND NOT EXISTS (SELECT FROM pg_depend WHERE objid = pg_proc.oid AND deptype = 'e')
 """
+_GRANTS = f"""{_OWN}
+    SELECT name, unnest(relacl)::text FROM own JOIN pg_class USING (oid)
+    UNION ALL SELECT name || '.' || attname, unnest(attacl)::text FROM own JOIN pg_attribute ON attrelid = own.oid
+"""
 
 
 def snapshot(url: str, wants: Callable[[str], bool], seconds: float) -> Snapshot:
@@ -63,7 +67,8 @@ def snapshot(url: str, wants: Callable[[str], bool], seconds: float) -> Snapshot
             count = RowCount()
             listed = database.execute(_TABLES).fetchall()
             tables = {name: _table(database, name, tuple(key), count) for name, key in listed if wants(name)}
-            return Snapshot(dict(database.execute(_SCHEMA).fetchall()), tables)
+            schema: dict[str, str] = dict(database.execute(_SCHEMA).fetchall())
+            return Snapshot(schema, tables, frozenset(database.execute(_GRANTS).fetchall()))
     except psycopg.Error as problem:
         raise ValueError(" ".join(str(problem).split())) from None
 

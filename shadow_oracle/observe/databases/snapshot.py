@@ -12,11 +12,13 @@ class Table(NamedTuple):
     key: tuple[str, ...]  # the columns of its primary key
     rows: Mapping[Hashable, Hashable]  # by what identifies each
     columns_of: Callable[[Any], dict[str, Json]]
+    last_rowid: int = 0  # in SQLite, where that is no declared column
 
 
 class Snapshot(NamedTuple):
     schema: Mapping[str, Json]
     tables: Mapping[str, Table]
+    grants: frozenset[tuple[str, str]] = frozenset()  # in PostgreSQL; they are not compared
 
 
 EMPTY = Snapshot({}, {})

@@ -41,7 +41,12 @@ class SqliteFile:
 def _snapshot(database: sqlite3.Connection, wants: Callable[[str], bool]) -> Snapshot:
     count = RowCount()
     tables = {
-        table.name: Table(table.key, count.identified(_keyed(database, table)), partial(_columns_of, table))
+        table.name: Table(
+            table.key,
+            count.identified(_keyed(database, table)),
+            partial(_columns_of, table),
+            sqlite.last_rowid(database, table),
+        )
         for table in sqlite.tables(database)
         if wants(table.name) and table.name != "sqlite_sequence"  # it only follows the keys of added rows
     }
