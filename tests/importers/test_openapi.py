@@ -180,14 +180,36 @@ def test_an_action_is_read_back_and_each_choice_is_sent(tmp_path):
     assert cells["get-events"][0]["events"] == 1 and "first event of GET /events" in drafter.notes[0]
 
 
-def test_a_thing_that_is_made_below_its_owner_is_made_before_it_is_used(project):
+def drafted(project, paths):
     service(project)
-    made = {"post": {}}
-    paths = {"/projects": made, "/projects/{p}/tasks": {**made, "get": {}}, "/tasks/{t}": {"get": {}, "delete": {}}}
     project.write("api.json", {"openapi": "3.1.0", "paths": paths})
     project.shadow("add", "--openapi", "api.json").exits(0)
-    cells = {cell["id"]: cell for cell in yaml.safe_load((project.data / "cells.yaml").read_text())["cells"]}
-    sent = [f"{step.get('method', 'GET')} {step['path']}" for step in cells["api|life-of-tasks-t"]["http"]["steps"]]
+    cells = yaml.safe_load((project.data / "cells.yaml").read_text())["cells"]
+    return {cell["id"]: cell["http"]["steps"] for cell in cells}
+
+
+def lines(steps):
+    return [f"{step.get('method', 'GET')} {step['path']}" for step in steps]
+
+
+def test_a_thing_that_is_made_below_its_owner_is_made_first_and_read_once_the_owner_is_gone(project):
+    paths = {"/projects": {"post": {}}, "/projects/{p}": {"delete": {}}, "/projects/{p}/tasks": {"post": {}, "get": {}}}
+    cells = drafted(project, {**paths, "/tasks/{t}": {"get": {}, "delete": {}}})
     tasks, task = "/projects/{{project_id}}/tasks", "/tasks/{{task_id}}"
-    reads = [f"GET {tasks}", f"GET {task}"]
-    assert sent == ["POST /projects", f"POST {tasks}", *reads, f"DELETE {task}", *reads]
+    made, reads = ["POST /projects", f"POST {tasks}"], [f"GET {tasks}", f"GET {task}"]
+    assert lines(cells["api|life-of-tasks-t"]) == [*made, *reads, f"DELETE {task}", *reads]
+    assert lines(cells["api|life-of-projects-p"])[-4:] == [*made, "DELETE /projects/{{project_id}}", f"GET {task}"]
+
+
+def test_a_list_is_asked_for_when_it_has_something_to_sort_page_and_filter(project):
+    state = {"enum": ["open", "held", "done"]}
+    schema = {"required": ["name"], "properties": {"name": {"type": "string"}, "state": state}}
+    query = [
+        {"name": name, "in": "query", "schema": of} for name, of in (("state", state), ("skip", {"type": "integer"}))
+    ]
+    post = {"requestBody": {"content": {"application/json": {"schema": schema}}}}
+    steps = drafted(project, {"/tasks": {"post": post, "get": {"parameters": query}}})["api|get-tasks"]
+    made = [json.loads(step["body"]) for step in steps[: lines(steps).index("GET /tasks")]]
+    assert len({each["name"] for each in made}) == len(made) >= 3
+    assert {"held", "done"} <= {each.get("state") for each in made}
+    assert {"GET /tasks?skip=2", "GET /tasks?state=held"} <= set(lines(steps))

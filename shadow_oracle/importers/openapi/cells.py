@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from decimal import DecimalException
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from urllib.parse import urlsplit
 
 from shadow_oracle.config.services import service_variables
@@ -77,6 +77,7 @@ def _valid(flow: Flow, operation: Operation, drafter: Drafter) -> Flow:
     def send(call: Call) -> None:
         flow.send(call, operation=placeholders.escape(operation.title))
 
+    is_filled = operation.method == "GET" and not operation.streams and flow.fill(operation)
     send(usual := flow.usual(operation))
     if operation.method not in ("GET", "HEAD", "OPTIONS") and (read := flow.reader(operation)):
         flow.send(flow.usual(read)._replace(why="what the call changed is read back"))
@@ -84,7 +85,7 @@ def _valid(flow: Flow, operation: Operation, drafter: Drafter) -> Flow:
         flow.forget(operation)
     if any(not one.is_required for one in operation.parameters) or operation.body:
         send(flow.usual(operation, is_full=True)._replace(why="all that is optional is given"))
-    for call in _limited(flow.variations(usual, valid=True), drafter):
+    for call in _limited(chain(flow.variations(usual, valid=True), flow.pages(usual) if is_filled else ()), drafter):
         send(call)
     return flow
 
@@ -110,4 +111,23 @@ def _life(flow: Flow, operation: Operation, operations: Sequence[Operation]) -> 
             flow.send(flow.usual(change, is_full=change.method != "DELETE", uses_examples=False))
         for read in reads:
             flow.send(flow.usual(read))
+    if "DELETE" in own:
+        _delete_an_owner(flow, own["DELETE"], operations)
     return flow
+
+
+def _delete_an_owner(flow: Flow, delete: Operation, operations: Sequence[Operation]) -> None:
+    """What a thing holds may go with it, stay, or keep it from being deleted."""
+    below = shape(delete.path) + "/"
+    reads = {shape(one.path): one for one in operations if one.method == "GET" and not one.streams}
+    held = [
+        read
+        for path, read in reads.items()
+        if path.endswith("/{}") and (creator := flow.creator(path)) and shape(creator.path).startswith(below)
+    ]
+    if not held:
+        return
+    flow.forget(delete)
+    calls = [flow.usual(read)._replace(why="its owner is deleted") for read in held[:MOST_CASES]]
+    for call in (flow.usual(delete)._replace(why="it holds other things"), *calls):
+        flow.send(call)

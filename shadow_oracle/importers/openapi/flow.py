@@ -7,6 +7,7 @@ which operations never got a 2xx.
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from shadow_oracle.importers.drafts import Drafter
 from shadow_oracle.importers.flows import names
@@ -18,6 +19,7 @@ from shadow_oracle.model import exactjson, placeholders, pointer
 from shadow_oracle.model.exactjson import Json
 
 _NO_SUCH_NUMBER = 987654321
+_MOST_FILTERED = 5  # further things in a list, which differ in what it can be filtered by
 
 
 class Flow:
@@ -88,6 +90,27 @@ class Flow:
         reads = [one for one in self._operations if one.method == "GET" and not one.streams and shape(one.path)]
         above = [one for one in reads if own.startswith(shape(one.path) + "/")]
         return max(above, key=lambda one: len(shape(one.path)), default=None)
+
+    def fill(self, listing: Operation) -> bool:
+        """Makes things for it to list, since an empty list shows no order, page or filter. Gives whether it could."""
+        path = shape(listing.path)
+        if (creator := self.creator(path + "/{}")) is None or creator.method != "POST" or path.endswith("}"):
+            return False
+        usual = self.usual(creator)
+        filters = {f"/{one.name}" for one in listing.parameters if one.place == "query"}
+        filtered = (call for call in self.variations(usual, valid=True) if call.why.partition(" ")[0] in filters)
+        others = [self.usual(creator, is_full, uses_examples=False) for is_full in (False, True)]
+        for call in (usual, *others, *islice(filtered, _MOST_FILTERED)):
+            self.send(call._replace(why="the list gets something to show"))
+        return True
+
+    def pages(self, usual: Call) -> Iterator[Call]:
+        """A limit or an offset that cuts a short list in the middle, as its bounds do not."""
+        for parameter in usual.operation.parameters:
+            schema = self._values.flat(parameter.schema)
+            if parameter.place == "query" and schema.get("type") == "integer" and "enum" not in schema:
+                arguments = {**usual.arguments, ("query", parameter.name): 2}
+                yield usual._replace(arguments=arguments, why=f"{parameter.name} is 2")
 
     def creator(self, thing: str) -> Operation | None:
         routes = {(one.method, shape(one.path)): one for one in self._operations}
