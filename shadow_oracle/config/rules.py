@@ -145,6 +145,7 @@ def to_rule(fields: Fields) -> Rule:
         argument = True
     optional = fields.get("optional", False)
     rule = Rule(fields["id"], selector, action, argument, fields.get("cells"), optional, fields.get("draw"))
+    rule = rule._replace(sample=next(iter(fields.get("samples", ())), ""))
     return rule if fields.keys().isdisjoint(_RETENTION_KEYS) else rule._replace(retention=_retention(rule, fields))
 
 

@@ -15,7 +15,7 @@ from shadow_oracle.gate.judging import JudgeOptions, judge_recordings, refuse_sk
 from shadow_oracle.gate.record import Progress, RecordOptions, masked_like, record
 from shadow_oracle.model.cell import Binary, Cell, Product
 from shadow_oracle.model.errors import ShadowError, listing
-from shadow_oracle.model.verdict import Report
+from shadow_oracle.model.verdict import Report, Verdict
 from shadow_oracle.store.opening import open_recording
 from shadow_oracle.store.recording import Recording, is_recording, recordings_in
 
@@ -110,6 +110,10 @@ def replay(
         report = report._replace(same_binary=True)
     if options.coverage and isinstance(new, Binary):
         report = coverage.with_coverage(report, product, new, _commit_of(old), options.refuse_unreached, jobs, progress)
+    if report.verdict is Verdict.FAIL:
+        from shadow_oracle.gate.masked_forms import with_changed_forms
+
+        report = with_changed_forms(report, product)
     return containers.with_advice(report, product, recorded)
 
 

@@ -115,7 +115,7 @@ def read_learned(product: Product) -> LearnedFile:
             others.append(written)
             continue
         cells = _in_scope(rule, ids)
-        learned = Learned(rule._replace(cells=None), fields.get("why", ""), tuple(fields.get("samples", ())))
+        learned = Learned(rule._replace(cells=None, sample=""), fields.get("why", ""), tuple(fields.get("samples", ())))
         rules.append(Scoped(learned, cells, fields.get("cells")))
     return LearnedFile(path, rules, unstable_cells(content), plain.get("packs"), others)
 

@@ -65,6 +65,7 @@ class Rule(NamedTuple):
     shipped: bool = False
     own_readers: tuple[OwnReader, ...] = ()  # for `read`, beside the shipped ones
     retention: Retention | None = None
+    sample: str = ""  # a value that it was written for; only reports use it
 
     @property
     def may_fire_alone(self) -> bool:

@@ -24,3 +24,9 @@ def test_a_request_that_a_flow_repeats_is_named_once(project):
     project.cells({"id": "c", "http": {"steps": [{"path": path} for path in ("/a", "/a", "/a", "/b")]}})
     [cell] = load_product(str(project.data), None).cells
     assert invocation(cell, "tool").line == "GET /a (repeated), then GET /b"
+
+
+def test_the_number_of_a_masked_id_is_not_told_as_an_amount():
+    old, new = (Capture(0, body=f"at /projects/<UUID-V4:{number}>\n") for number in (1, 2))
+    [cause] = causes(judge_cell(CellInfo("c", "c"), old, new))
+    assert cause.summary == "body: the masked ids no longer match up with each other as they did"

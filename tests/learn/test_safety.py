@@ -1,5 +1,6 @@
 """What `learn` and its masks must not do: hide a candidate's noise, pass a constant id, or write to a live server."""
 
+import re
 import threading
 import uuid
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -96,3 +97,11 @@ def test_expect_binds_only_the_golden_so_a_candidates_new_noise_is_learned(proje
     _, lesson = learned(old, new)
     assert lesson.exit_code == 0 and [one.rule.id.split("-")[1] for one in lesson.found["c"]] == ["pid"]
     assert learned(new, old)[1].broken == {"c": "expected status 1, got 0"}
+
+
+def test_a_change_between_two_masked_forms_is_shown_by_the_rules_samples(project):
+    project.cells({"id": "c", "exec": {}})
+    forms = {"zoned": "12:00+00:00", "zulu": "12:00Z"}
+    rules = [{"id": name, "match": re.escape(form), "mask": "<TS>", "samples": [form]} for name, form in forms.items()]
+    project.write("oracle/rules.yaml", {"rules": rules})
+    project.gate("echo 12:00+00:00", "echo 12:00Z").exits(2, 'from one like "12:00+00:00" to one like "12:00Z"')

@@ -23,6 +23,7 @@ from shadow_oracle.model.text import is_sealed
 from shadow_oracle.model.verdict import Difference
 
 _BARE_WORDS = r"(?i)true|false|null|none|yes|no|on|off|ok"
+_INTERNED = re.compile(r"(<[A-Z][A-Z0-9_-]*:)\d+(?=>)")  # the number says only which ids are equal
 
 
 def changed(cell: Reading, difference: Difference, place: tuple[str, str]) -> Cause:
@@ -121,6 +122,8 @@ def _manner(difference: Difference) -> str:
         return NORMALIZATION if difference.note.startswith(NORMALIZATION) else difference.note
     if is_clipped(difference.golden) or is_clipped(difference.candidate):
         return ""
+    if _INTERNED.sub(r"\1", difference.golden) == _INTERNED.sub(r"\1", difference.candidate):
+        return "the masked ids no longer match up with each other as they did"
     if difference.candidate == difference.golden.upper():
         return "the same text is now in upper case"
     if difference.candidate == difference.golden.lower():
