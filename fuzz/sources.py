@@ -11,8 +11,10 @@ from random import Random
 from tempfile import TemporaryDirectory
 from unittest import mock
 
-from shadow_oracle.builds import references, typed_commands, urls
-from shadow_oracle.ci_checks import makefiles
+from shadow_drivers.tty.keys import key_bytes
+from shadow_oracle.builds import proposals, references, typed_commands, urls
+from shadow_oracle.ci_checks import makefiles, shell_commands
+from shadow_oracle.ci_checks.claims.file import read_claims
 from shadow_oracle.model import addresses
 from shadow_oracle.model.errors import ShadowError
 from shadow_oracle.model.text import decode
@@ -47,6 +49,27 @@ def makefile(scratch: Path, data: bytes) -> None:
     (path := scratch / "Makefile").write_bytes(data)
     with suppress(ShadowError), mock.patch.object(os.path, "isfile", str(path).__eq__):
         list(makefiles.recipe_lines("make test", str(scratch), {}))
+
+
+def shell(data: bytes) -> None:
+    list(shell_commands.simple_commands(shell_commands.without_comments(decode(data))))
+
+
+def manifest(name: str, scratch: Path, data: bytes) -> None:
+    (scratch / name).write_bytes(data)
+    proposal = proposals.propose(str(scratch))
+    assert proposal is None or isinstance(proposal.name, str)
+
+
+def claims(scratch: Path, data: bytes) -> None:
+    (path := scratch / "claims.yaml").write_bytes(data)
+    with suppress(ShadowError):
+        read_claims(str(path))
+
+
+def key_name(data: bytes) -> None:
+    with suppress(ValueError):
+        assert key_bytes(decode(data))
 
 
 def side(data: bytes) -> None:

@@ -59,6 +59,7 @@ _FRAMES = [Frame(1, _JSON), Frame(2, b"a" * 130, False, 4, b"mask"), Frame(0, b"
 _SOURCE_MAP = b'{"sources": ["file:///product/a.ts"], "mappings": "AAAA,IAAI,gBACD;AACA,E"}'
 _V8_REPORT = _read("sources/v8.json")[0].replace(b'"SOURCE MAP"', _SOURCE_MAP)
 _LIKE_A_DIFF = b"a\n@@ -1 +1,2 @@\n+b\r\n\n@ -3,0 +4 @@\n\\ No newline at end of file"
+_PACKAGE = b'{"name": "@a/b", "bin": {"b": "./b.js"}, "scripts": {"build": "tsc"}, "dependencies": {"c": "1"}}'
 _RELOCATIONS = b"".join(bytes([kind, 0, 5, 128, 16, 0, 0, 0, 0, 0, 0, 0xEB]) for kind in range(3))
 _CONNECTIONS = [
     [
@@ -121,6 +122,14 @@ TARGETS = {
     "explored-text": _text(sources.explored_text, *_LINES, b'.a | map(select(.b > 1 and "x")), [{c: 2}]'),
     "script-code": _text(sources.script, *_read("sources/script.txt")),
     "makefile": Target(sources.makefile, _read("sources/makefile.txt")),
+    "shell": _text(sources.shell, b'a \'b #\' "c\\"" $(d) ${{ e.f }} && (g | h) \\\n i # j\n'),
+    "package-json": Target(partial(sources.manifest, "package.json"), [_PACKAGE], True),
+    "pyproject": Target(
+        partial(sources.manifest, "pyproject.toml"), [b'[project]\nname = "a"\n', b'project = {name = "a"}']
+    ),
+    "cargo": Target(partial(sources.manifest, "Cargo.toml"), [b'[package]\nname = "a"\n', b'package = {name = "a"}']),
+    "claims": Target(sources.claims, _read("sources/claims.yaml"), True),
+    "key-name": _text(sources.key_name, b"alt-Ctrl+x", b"shift-up", b"^[", b"PageDown"),
     "side": _text(sources.side, b"https://a.test:8443/v1/", b"http://[::1]:80", b"PYTHONPATH=a:~/b python3 -m 'a b'"),
     "source-map": Target(sources.source_map, [_SOURCE_MAP], True),
     "v8-report": Target(revisions.v8_report, [_V8_REPORT], True),

@@ -63,3 +63,18 @@ def test_what_fuzzing_found_is_refused_in_words(name, data, message, tmp_path, m
         monkeypatch.setattr(f"fuzz.{module}.suppress", lambda *_: nullcontext())
     with pytest.raises((ShadowError, HeaderError), match=message):
         TARGETS[name].check(tmp_path, data)
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("package-json", b'{"main": "a.js", "scripts": null}'),
+        ("package-json", b"[" * 100_000),
+        ("pyproject", b"project = 1"),
+        ("cargo", b"[[package]]"),
+        ("key-name", b"alt-" * 2000),
+    ],
+    ids=lambda value: ascii(value)[:20],
+)
+def test_what_fuzzing_found_no_longer_crashes(name, data, tmp_path):
+    TARGETS[name].check(tmp_path, data)

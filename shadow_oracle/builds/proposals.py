@@ -29,9 +29,13 @@ def _document(src: str, name: str) -> dict[str, Any]:
     try:
         with open(os.path.join(src, name), "rb") as file:
             document = tomllib.load(file) if name.endswith(".toml") else json.load(file)
-    except (OSError, ValueError):
+    except (OSError, ValueError, RecursionError):
         return {}
     return document if isinstance(document, dict) else {}
+
+
+def _table(document: dict[str, Any], key: str) -> dict[str, Any]:
+    return table if isinstance(table := document.get(key), dict) else {}
 
 
 def _has(src: str, *names: str) -> str | None:
@@ -42,7 +46,7 @@ def _python(src: str) -> Proposal | None:
     document = _document(src, "pyproject.toml")  # projects in any language keep their linters' settings in one
     file = "pyproject.toml" if "project" in document or "build-system" in document else _has(src, "setup.py")
     run = "python3 -m venv {{out}} && {{out}}/bin/pip install ."
-    return Proposal(file, run, _python_programs, document.get("project", {}).get("name", "")) if file else None
+    return Proposal(file, run, _python_programs, str(_table(document, "project").get("name", ""))) if file else None
 
 
 def _python_programs(src: str, out: str) -> Commands:
@@ -61,7 +65,7 @@ def _cargo(src: str) -> Proposal | None:
     if not _has(src, "Cargo.toml"):
         return None
     run = "cargo build --release --target-dir {{out}}" + (" --locked" if _has(src, "Cargo.lock") else "")
-    name = _document(src, "Cargo.toml").get("package", {}).get("name", "")
+    name = str(_table(_document(src, "Cargo.toml"), "package").get("name", ""))
     return Proposal("Cargo.toml", run, lambda _, out: _programs_in(out, "release"), name)
 
 
@@ -89,7 +93,7 @@ def _node(src: str) -> Proposal | None:
     steps = []
     if any(package.get(key) for key in ("dependencies", "devDependencies", "optionalDependencies", "workspaces")):
         steps.append("npm ci" if _has(src, "package-lock.json", "npm-shrinkwrap.json") else "npm install")
-    if "build" in package.get("scripts", {}):
+    if "build" in _table(package, "scripts"):
         steps.append("npm run build")
     named = scripts if isinstance(scripts, dict) else {name: scripts}
     commands = {key: ["node", "{{src}}/" + os.path.normpath(str(path))] for key, path in named.items()}

@@ -39,7 +39,7 @@ def key_bytes(name: str, in_application_mode: bool = False) -> bytes:
         return (b"\x1bO" if in_application_mode else b"\x1b[") + _CURSOR_KEYS[word]
     if word in _KEYS:
         return _KEYS[word]
-    if word.startswith("alt-") and word != "alt-":
+    if word.startswith("alt-") and word != "alt-" and not word.startswith("alt-alt-"):
         return ESCAPE + key_bytes(name[4:])
     hint = suggest(word, [*_KEYS, *_CURSOR_KEYS, "ctrl-c", "ctrl-d"])
     raise ValueError(f'there is no key "{name}"{hint} (text is typed with `send`)')
