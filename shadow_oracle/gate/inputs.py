@@ -1,6 +1,7 @@
 """Where a report gets each cell's input from: the data directory, since a recording holds only its digest."""
 
 import os
+import re
 from collections.abc import Mapping
 from functools import cache, partial
 
@@ -14,13 +15,14 @@ from shadow_oracle.store.recording import Recording
 
 _MOST_TEXT_BYTES = 1 << 18
 _MOST_BINARY_BYTES = 200
+_VARIABLES = re.compile(r"""^(?:\w+=(?:'[^']*'|"[^"]*"|[^\s'"])* +)+""")  # before the program, in a command line
 
 
 def shown_inputs(product: Product, candidate: Mapping[str, Json]) -> Invocations:
     """`candidate` is its recording's `meta`. A secret that a cell spells out is masked, as it is in the output."""
     data, secrets = product.settings.data, secrets_of(product.settings)
     sources = Sources(data, secrets.scrub_text if secrets else str, partial(_content, data))
-    name = str(candidate.get("binary") or "BIN")
+    name = _VARIABLES.sub("", str(candidate.get("binary") or "BIN"))
     program = str(candidate.get("program") or ("BIN" if ":" in name else name.rpartition("/")[2]))
     return invocations(product.cells, program, sources)
 

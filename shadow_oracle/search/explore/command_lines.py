@@ -43,7 +43,7 @@ class CommandLines(CommandMoves):
 
     def _starts(self) -> Iterator[Invented]:
         yield Invented(self.blank)
-        for mistake in (Part(Role.OPTION, "--no-such-option"), Part(Role.WORD, values=("missing.txt",))):
+        for mistake in (Part(Role.OPTION, "--nosuchoption"), Part(Role.WORD, values=("nothere.txt",))):
             yield Invented(with_argument(self.blank, mistake))
         for name in values.SAMPLES:
             yield from (Invented(self._start(path, name), (f"~{name}",)) for path in self.paths)

@@ -248,7 +248,7 @@ class CommandMoves(Inventor):
         name, roll = self._sample_name(), self.random.random()
         text = self.samples[name]
         if roll < 0.1:
-            return with_argument(case, Part(Role.WORD, values=(self.random.choice(("-", "missing.txt", ".")),)))
+            return with_argument(case, Part(Role.WORD, values=(self.random.choice(("-", "nothere.txt", ".")),)))
         if roll < 0.7 and (stdin := case.places(Role.STDIN)):
             text, case = case.parts[stdin[0]].values[0], case.spliced(stdin[0], stdin[0] + 1)
         name = self.random.choice(("2" + name, "a b.txt", "é.txt")) if case.places(Role.FILE) or roll > 0.95 else name

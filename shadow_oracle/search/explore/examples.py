@@ -9,7 +9,7 @@ from shadow_oracle.search.explore.traits import asked, traits
 
 _MOST = 40
 _RUNS_FOR_ONE = 20  # of the search, where its budget is in runs and the clock must decide nothing
-_SECONDS = 0.6  # that one run of them all may take; learning and recording repeat it
+_SHARE = 0.02  # of the seconds, that one run of them all may take; learning and recording repeat it
 _RERUNS = 2
 
 
@@ -28,13 +28,14 @@ def _chosen(search: Search) -> list[Trial]:
     chosen: list[Trial] = []
     seen: set[str] = set()
     noisy, runs = set(search.noisy), search.budget.runs
+    most_seconds = _SHARE * (search.budget.seconds or 0)
     for trial, _ in sorted(search.corpus.kept, key=_order):
         wanted = asked(traits(trial.case)) or {trial.behaviour}
         if trial.is_taken and not trial.signs and trial.case not in noisy and not wanted <= seen:
             seen |= wanted
             chosen.append(trial)
             seconds = sum(each.seconds for each in chosen) / search.pairs.jobs
-            if len(chosen) == _MOST or (len(chosen) > runs / _RUNS_FOR_ONE if runs else seconds > _SECONDS):
+            if len(chosen) == _MOST or (len(chosen) > runs / _RUNS_FOR_ONE if runs else seconds > most_seconds):
                 break
     return chosen
 

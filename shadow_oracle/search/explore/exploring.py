@@ -187,9 +187,15 @@ def _problem(search: Search) -> str | None:
     if taken and taken >= _LEAST_TAKEN * inputs:
         return None
     advice = "give the search a cell that works, with `shadow add`, or give `shadow try` a test suite after `--`"
+    if search.only_error:
+        advice = f"if it needs a variable to start, name it as 'NAME=value program', and otherwise {advice}"
     if search.counts["blocked"] * 2 > inputs:
         advice = "it needs the network or to write elsewhere, so give --allow-network, or rely on cells and `replay`"
-    return f"the golden took only {taken} of {plural(inputs, 'input')}, so little but its errors was compared; {advice}"
+    error, count = (search.errors.most_common(1) or [("", 0)])[0]
+    how = "so little but its errors was compared"
+    if error and count > 1:
+        how = f'and answered {"each" if search.only_error else count} with "{error}"'
+    return f"the golden took only {taken} of {plural(inputs, 'input')}, {how}; {advice}"
 
 
 def _doubts(search: Search, name: str) -> Iterator[str]:

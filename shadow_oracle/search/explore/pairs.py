@@ -63,6 +63,7 @@ class Trial(NamedTuple):
     printed: str = ""  # the golden's own stdout, if that is short and the candidate printed the same
     is_large: bool = False  # the golden wrote more than is stored
     both_seconds: float = 0.0
+    error: str = ""  # with which the golden refused it
 
     @property
     def has_hung(self) -> bool:
@@ -210,6 +211,7 @@ class Pairs:
             seconds=pair.seconds,
             is_blocked=any(map(_BLOCKED.search, errors)),
             printed=_as_input(pair.printed) if candidate is golden and is_taken else "",
+            error="" if is_taken else signs.message_of(golden),
             is_large=any(isinstance(each, dict) and "$sha256" in each for each in streams),
         )
 

@@ -9,11 +9,13 @@ Changed wording is plentiful and worth little. It is put aside, and shrunk at th
 """
 
 import math
+import re
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from random import Random
+from statistics import median
 from typing import NamedTuple
 
 from shadow_oracle.compare.causes.cause import Key
@@ -43,6 +45,8 @@ _OVERTIME = 0.25  # of the budget, for shrinking what was found by its end
 _LEAST_SECONDS = 5  # for the first new inputs, if the cells have used up the time
 _MOST_HANGS = 20  # of the golden, before a search in which it mostly hangs is given up
 _LEAST_TIMEOUT, _TIMEOUT_FACTOR = 2, 10
+_KNOWN_TO_THE_PARENT = Case(0, ())  # stands in for an input on its way back, which costs more than its result
+_FAILURE_TO_START = re.compile(r"ModuleNotFoundError|ImportError|shared libraries|Can't locate|: (command )?not found")
 _SLOW = 0.25  # of the time limit
 _WAIT_FOR_AN_INPUT, _WAIT_FOR_SHRINKING = 0.1, 1.0  # seconds for which workers may stand idle
 
@@ -60,9 +64,11 @@ class Search:
         self.findings = Findings()
         self.counts: Counter[str] = Counter()
         self.not_compared: Counter[str] = Counter()  # by reason
+        self.errors: Counter[str] = Counter()  # the golden's
         self.noisy: list[Case] = []
         self.reach: Reach | None = None
         self.stalls = Stalls()
+        self._durations: list[float] = []  # of the inputs that the golden took
         self._crew = Crew(pairs.jobs)
         self._may_go_on = False  # while some of a batch is still running
         self._being_shrunk: list[Hit] = []
@@ -86,6 +92,16 @@ class Search:
         lost = self.not_compared.total()
         return lost >= _MOST_HANGS and lost > self.counts["inputs"] / 2
 
+    @property
+    def only_error(self) -> str | None:
+        """If the golden has given one and the same to every input."""
+        error, count = (self.errors.most_common(1) or [("", 0)])[0]
+        return error if error and count == self.counts["inputs"] else None
+
+    @property
+    def _cannot_start(self) -> bool:
+        return not self._is_idle and bool(_FAILURE_TO_START.search(self.only_error or ""))
+
     def run(self, cells: Sequence[Case], reviewed: int, inventors: Sequence[tuple[Inventor, float]]) -> None:
         """The first `reviewed` cells have entries, and all run first, so that what those forgive is known."""
         with closing(self._crew):
@@ -103,7 +119,7 @@ class Search:
         self._shrink_hits()
         self._may_go_on = self.budget.runs is None
         sweeps = [map(Invented, cells[first:]), *(sweep for inventor, _ in inventors for sweep in inventor.sweeps())]
-        while not self.gave_up and (
+        while not (self.gave_up or self._cannot_start) and (
             self._spent() < (end := 1 - _WORDING_SHARE * bool(self._wordings)) or self._is_idle
         ):
             size = min(_LARGEST_BATCH, max(_SMALLEST_BATCH, self.counts["inputs"] // 8))
@@ -159,7 +175,7 @@ class Search:
 
         def take(task: list[Invented], trials: list[Trial]) -> None:
             for new, trial in zip(task, trials, strict=True):
-                self._take(new, trial)
+                self._take(new, trial._replace(case=new.case))
 
         self._crew.run(tasks, self._try, take, deadline, _WAIT_FOR_AN_INPUT if self._may_go_on else None)
         if self.reach is not None and self.reach.is_useful:
@@ -206,7 +222,7 @@ class Search:
                 if not trial.signs:
                     trial = pairs.wavering(trial._replace(signs=seen), pair, _RERUNS_OF_THE_WAVERING)
             trials.append(trial._replace(runs=trial.runs + (first is not None)))
-        return trials
+        return [trial._replace(case=_KNOWN_TO_THE_PARENT) for trial in trials]
 
     def _first_look(self, task: list[Invented]) -> list[Trial | None]:
         cells = {}
@@ -240,6 +256,7 @@ class Search:
             if (cell := self.pairs.origins[case.origin].cell) and not trial.is_large:
                 self.pairs.terse.add(cell.id)
         self.counts["taken"] += trial.is_taken and not held & ABOUT_ITSELF
+        self.errors[trial.error] += not trial.is_taken
         self.counts["blocked"] += trial.is_blocked
         if trial.noise is not None:
             self.noisy.append(case)
@@ -256,12 +273,17 @@ class Search:
 
     def _note_stall(self, trial: Trial) -> None:
         share = trial.both_seconds / 2 / self.pairs.timeouts.get(trial.case.origin, FIRST_TIMEOUT)
+        self._durations += [trial.both_seconds] * trial.is_taken
         if trial.has_hung or trial.has_flooded:
             self.stalls.stalled(trial.case, HANG if trial.has_hung else FLOOD)
-        elif self.budget.runs is None and share > _SLOW:
+        elif self.budget.runs is None and share > _SLOW and self._is_unusually_slow(trial):
             self.stalls.stalled(trial.case, share)
         elif trial.is_taken and ABOUT_ITSELF.isdisjoint(traits(trial.case)):
             self.stalls.finished(trial.case)
+
+    def _is_unusually_slow(self, trial: Trial) -> bool:
+        """A program that is always slow has no inputs that are worth avoiding."""
+        return trial.both_seconds > _TIMEOUT_FACTOR * median(self._durations or [trial.both_seconds])
 
     def _is_cell(self, case: Case) -> bool:
         origin = self.pairs.origins[case.origin]
@@ -298,7 +320,7 @@ class Search:
 
     def _shrink(self, hits: Sequence[tuple[Hit, tuple[str, ...]]]) -> None:
         """Each comes with the names of what it was made of."""
-        deadline = self.deadline(1 + _OVERTIME)
+        deadline = self.deadline(1 + _OVERTIME * any(hit.sign.rank is not Rank.WORDING for hit, _ in hits))
         self._being_shrunk += (hit for hit, _ in hits)
         self._crew.run(
             hits,
@@ -329,10 +351,11 @@ class Search:
 
     def _shrink_wordings(self) -> None:
         """The most common first."""
+        end = 1 + _OVERTIME * (self.budget.runs is not None)  # wording is not worth keeping anyone waiting
         hits = [self._wordings[key] for key, _ in self._wording_counts.most_common()]
         while hits := [hit for hit in hits if self._is_open(hit)]:
             room = MOST_WORDINGS - sum(each.sign.rank is Rank.WORDING for each in self.findings.in_order())
-            if room <= 0 or (self._spent() > 1 + _OVERTIME and any(self.findings.in_order())):
+            if room <= 0 or (self._spent() > end and any(self.findings.in_order())):
                 self.counts["wordings left over"] = len(hits)
                 return
             count = min(room, _SHRUNK_AT_ONCE // 2)

@@ -23,6 +23,8 @@ _CRASH = re.compile(r"Traceback \(most|panic(?:ked at|:)|Assertion .* failed|San
 _PLACE_IN_CODE = re.compile(r"([\w.-]+\.\w+)(?:\", line |:)(\d+)")
 # Where in the input an error arose, or the file that the system refused, which may have any name.
 _SUBJECT = re.compile(r"\(at [^)]*\)|[^:]*(?=: (?:No such file|Is a directory|Not a directory|Permission denied))")
+_NAMED_OPTIONS = re.compile(r"(?: --?\w[\w-]*)+$")  # that `Echoes.message` appends
+_LONG_WORD = re.compile(r"(\w{40})\w{40,}(\w{10})")  # is shortened, or cutting the message would lose its closing quote
 _WORD = re.compile(r"--?[A-Za-z][\w-]*|[@$]?[A-Za-z_]\w+")
 
 
@@ -64,7 +66,8 @@ def is_refusal(status: Json) -> bool:
 def message_of(capture: Capture) -> str:
     """The line that best says why it refused."""
     text = capture.effects.get("stderr") or (body_text(capture.body) if is_refusal(capture.status) else "")
-    lines = [line.strip() for line in text[-4000:].splitlines() if line.strip()] if isinstance(text, str) else []
+    text = _LONG_WORD.sub(r"\1…\2", text[-100_000:])[-4000:] if isinstance(text, str) else ""
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
     if lines and lines[0].startswith("Traceback"):
         return lines[-1][:300]
     telling = (line for line in lines if re.search(r"(?i)error\b|invalid|unknown|unrecognized|cannot|must", line))
@@ -143,6 +146,7 @@ def _sign(cause: Cause, both_refuse: bool, golden: Capture, given: Invocation) -
         key, line = cause.key, first.candidate if first.kind == "added" else first.golden
         if first.kind != "changed" and isinstance(line, str):  # however many more lines come with it
             key = (first.class_, first.kind, Echoes(given).message(line))
+        key = tuple(_NAMED_OPTIONS.sub("", part) for part in key)  # one new wording, whichever option it refuses
         return Sign(Rank.WORDING, (first.class_, first.kind), key, True, exact, marks)
     if first.class_ == "service.exit":
         return Sign(Rank.CRASH, (first.class_,), cause.key, False, exact, marks)

@@ -209,3 +209,20 @@ def test_a_candidate_that_has_begun_to_vary_is_a_finding(project):
 def test_what_follows_the_work_directorys_inode_is_no_difference(project):
     old, new = (project.program(name, "ls -di .") for name in ("old", "new"))
     explore(project, old, new, runs=30).exits(0)
+
+
+def test_a_golden_that_cannot_start_ends_the_search_at_once(project):
+    old, new = (project.program(name, "no_such_helper") for name in ("old", "new"))
+    explore(project, old, new, runs=5000).exits(1, "and answered each with", "no_such_helper")
+    assert project.report()["evidence"]["inputs"] < 60
+
+
+def test_one_new_wording_is_one_finding_whichever_option_it_refuses(project):
+    old, new = shout(project, "old", refusal="no option '$1'"), shout(project, "new", refusal="'$1' is unexpected")
+    project.cells(*({"id": name, "exec": {"args": [f"-{name}"]}, "expect": {"status": 2}} for name in "abc"))
+    explore(project, old, new, runs=40).exits(2, "FAIL  1 finding")
+
+
+def test_a_finding_shows_its_command_without_the_variables_of_the_side(project):
+    old, _ = shout(project, "old"), shout(project, "new", plain=":")
+    explore(project, old, "LIB=/a/b:/c sh new", runs=20).exits(2, "$ sh new")

@@ -4,7 +4,8 @@ from random import Random
 
 import pytest
 
-from shadow_oracle.search.explore import texts, values
+from shadow_oracle.model.capture import Capture
+from shadow_oracle.search.explore import signs, texts, values
 from shadow_oracle.search.explore.cases import Case, Origin, Part, Role, arguments, words_of
 from shadow_oracle.search.explore.command_lines import CommandLines
 from shadow_oracle.search.explore.corpus import Corpus
@@ -120,3 +121,9 @@ def test_letters_that_share_a_value_in_a_bsd_usage_are_each_an_option():
     takes = {name: (option.takes, option.is_value_optional) for name, option in manual.by_name.items()}
     assert (takes["-c"], takes["-K"], takes["-t"]) == ((("x",), True), (("N",), False), ((), False))
     assert "-name" in takes and "-n" not in takes
+
+
+@pytest.mark.parametrize("size", [400, 5000, 66000])
+def test_an_error_keeps_its_words_however_long_the_one_that_it_quotes(size):
+    message = signs.message_of(Capture(status=1, effects={"stderr": f"extra operand '{'a' * size}' given\n"}))
+    assert message.startswith("extra operand 'a") and message.endswith("a' given")

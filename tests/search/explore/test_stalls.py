@@ -2,12 +2,16 @@
 
 import time
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
 from shadow_oracle.search.explore.cases import Case, Part, Role
+from shadow_oracle.search.explore.corpus import Corpus
 from shadow_oracle.search.explore.crew import Crew
+from shadow_oracle.search.explore.pairs import Trial
 from shadow_oracle.search.explore.reuse import _emptied
+from shadow_oracle.search.explore.searching import Budget, Search
 from shadow_oracle.search.explore.stalls import HANG, Stalls
 
 
@@ -62,6 +66,14 @@ def test_a_blame_that_proves_wrong_is_lifted():
     assert stalls.avoids(case("-r", "b\n"))
     stalls.finished(case("-r", "c\n"))
     assert not any(stalls.avoids(case("-r", letter)) for letter in "defg") and not stalls.culprits()
+
+
+@pytest.mark.parametrize(("usual", "is_avoided"), [(0.01, True), (1.5, False)])
+def test_only_an_input_that_is_slower_than_the_rest_is_avoided(usual, is_avoided):
+    search = Search(SimpleNamespace(jobs=1, timeouts={0: 2}), Corpus(), Budget(seconds=30), 0, None)
+    for line, seconds in (("", usual), ("-a", usual), ("-b", usual), ("-r", 1.5)):
+        search._note_stall(Trial(case(line), is_taken=True, both_seconds=seconds))
+    assert search.stalls.avoids(case("-r -a")) == is_avoided
 
 
 def test_other_batches_run_beside_a_slow_task_whose_result_is_still_read(tmp_path):
