@@ -29,9 +29,14 @@ def _chosen(search: Search) -> list[Trial]:
     seen: set[str] = set()
     noisy, runs = set(search.noisy), search.budget.runs
     most_seconds = _SHARE * (search.budget.seconds or 0)
-    for trial, _ in sorted(search.corpus.kept, key=_order):
+    kept = (trial for trial, _ in sorted(search.corpus.kept, key=_order))
+    agreed = [trial for trial in kept if trial.is_taken and not trial.signs and trial.case not in noisy]
+    if not runs:  # one slow input would use up the time of them all
+        quickest = sorted(agreed, key=lambda trial: trial.seconds)[:1]
+        agreed = [trial for trial in agreed if trial.seconds <= most_seconds] or quickest
+    for trial in agreed:
         wanted = asked(traits(trial.case)) or {trial.behaviour}
-        if trial.is_taken and not trial.signs and trial.case not in noisy and not wanted <= seen:
+        if not wanted <= seen:
             seen |= wanted
             chosen.append(trial)
             seconds = sum(each.seconds for each in chosen) / search.pairs.jobs

@@ -133,8 +133,9 @@ def _as_finding(found: Group, members: Mapping[str, Sequence[str]], sign: Sign) 
     how = "now varies from run to run" if sign.wavers else ""
     if sign.rank is Rank.CRASH and not sign.wavers:
         how = "hangs" if sign.is_hang else "crashes"
+    what = sign.error or found.summary.removeprefix("broken: candidate: ")
     return found._replace(
-        summary=f"the candidate {how}: {sign.error or found.summary}" if how else found.summary,
+        summary=f"the candidate {how}: {what}" if how else found.summary,
         members={cell_id: tuple(dict.fromkeys(marks)) for cell_id, marks in members.items()},
         is_exception=False,
         is_wording=sign.rank is Rank.WORDING,

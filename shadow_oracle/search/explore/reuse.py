@@ -1,4 +1,4 @@
-"""Spares the search the making and removing of folders, which is a third of what a quick run with a file costs."""
+"""Spares the search the making and removing of folders, which are slow calls beside a quick program."""
 
 import os
 

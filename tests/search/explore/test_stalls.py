@@ -7,8 +7,9 @@ from types import SimpleNamespace
 import pytest
 
 from shadow_oracle.search.explore.cases import Case, Part, Role
-from shadow_oracle.search.explore.corpus import Corpus
+from shadow_oracle.search.explore.corpus import Corpus, Kept
 from shadow_oracle.search.explore.crew import Crew
+from shadow_oracle.search.explore.examples import _chosen
 from shadow_oracle.search.explore.pairs import Trial
 from shadow_oracle.search.explore.reuse import _emptied
 from shadow_oracle.search.explore.searching import Budget, Search
@@ -76,6 +77,14 @@ def test_only_an_input_that_is_slower_than_the_rest_is_avoided(usual, is_avoided
     assert search.stalls.avoids(case("-r -a")) == is_avoided
 
 
+@pytest.mark.parametrize(("seconds", "chosen"), [((1.5, 0.01, 0.02), ["-b", "-c"]), ((1.5, 1.0, 1.2), ["-b"])])
+def test_a_slow_input_is_kept_as_an_example_only_if_there_is_no_other(seconds, chosen):
+    search = Search(SimpleNamespace(jobs=1), Corpus(), Budget(seconds=30), 0, None)
+    for line, each in zip(("-a", "-b", "-c"), seconds, strict=True):
+        search.corpus.kept.append(Kept(Trial(case(line), is_taken=True, seconds=each), 1))
+    assert [trial.case.parts[0].name for trial in _chosen(search)] == chosen
+
+
 def test_other_batches_run_beside_a_slow_task_whose_result_is_still_read(tmp_path):
     def work(name):
         give_up = time.monotonic() + 20
@@ -133,4 +142,4 @@ def test_a_candidate_that_alone_hangs_is_a_finding(project):
     new = project.program("new", PROGRAM.format(repeat="sleep 60", upper="cat"))
     sooner = "from shadow_oracle.search.explore import searching; searching._LEAST_TIMEOUT = 0.4"
     run = project.shadow("explore", "--golden", old, "--candidate", new, "--seconds", 1, prelude=sooner)
-    run.exits(2, "1 finding;", "the candidate hangs")
+    run.exits(2, "1 finding;", "the candidate hangs: timed out")
