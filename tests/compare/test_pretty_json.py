@@ -100,6 +100,8 @@ def test_a_cell_with_one_more_change_in_the_same_line_comes_first():
 def test_one_change_in_more_lines_than_are_listed_is_one_finding():
     old, new = ([{"price": kind(n)} for n in range(70)] for kind in (int, str))
     assert findings((printed(old), printed(new))) == [("/*/price is now a string, with the same value", 1)]
+    [(summary, _)] = findings((printed(old * 2), printed(new * 2)))
+    assert summary == "/*/price is now a string, with the same value; body: and 40 more"
 
 
 def test_a_summary_says_something_of_long_numbers_and_of_items():

@@ -36,6 +36,8 @@ class Cause(NamedTuple):
 def summary_of(summaries: Sequence[str]) -> str:
     """Several changes in one line: the first two, and a count of the rest."""
     named = list(dict.fromkeys(summaries))
+    begun = {each.partition("; ")[0] for each in named if "; " in each}  # by a summary that is itself of several
+    named = [each for each in named if each not in begun]
     if (more := len(named) - 2) > 0:
         named[2:] = [f"and {more} more change{'s' if more > 1 else ''}"]
     return "; ".join(named)

@@ -99,11 +99,8 @@ def changes(golden: Text, candidate: Text) -> list[Change]:
 def _paired(
     golden: Text, olds: list[Span], candidate: Text, news: list[Span]
 ) -> Iterator[tuple[int, Span | None, Span | None]]:
-    """Each item with its index and its partner. Those with equal values are there too, since their text may differ."""
-    keys = [
-        [exactjson.dumps(side.value(each), sort=True) for each in spans]
-        for side, spans in ((golden, olds), (candidate, news))
-    ]
+    """Each item with its index and its partner. Equal ones are there too, since their spacing may differ."""
+    keys = [["".join(side.of(each).split()) for each in spans] for side, spans in ((golden, olds), (candidate, news))]
     unequal = list(pairings(*keys))
     gone = {i for i, _, kind in unequal if kind == "removed"}
     come = {j for _, j, kind in unequal if kind == "added"}
