@@ -280,7 +280,7 @@ def test_a_developers_own_file_is_kept_without_its_secrets_and_a_key_in_test_dat
 def test_a_call_that_needs_its_input_to_be_a_file_gets_one(project):
     asks = "tool 'test -f /dev/stdin && echo file || echo pipe; cat'"
     suite = f"echo text >in; {asks} <in; cat in | {asks}; tool cat <in"
-    harvest(project, suite).exits(0, "3 cells, 0 left out")
+    harvest(project, suite).exits(0, "3 cells, 0 left out", "comes through a pipe")
     assert sorted("run" in each["exec"] for each in cells_of(project)) == [False, False, True]
     blind = project.program("blind", 'eval "${1#*||}"')
     project.replay("bin/tool", blind).exits(2, "2 pass, 1 fail", "file⏎  ->  pipe⏎")

@@ -33,6 +33,10 @@ from shadow_oracle.model.text import decode, encode, fingerprint
 _INLINE_CHARACTERS = 200  # a longer file or input is a fixture, which cells can share
 _LABEL_CHARACTERS = 200
 _STDIN_AS_FILE = 'cat >"$TMPDIR/stdin"; exec <"$TMPDIR/stdin"'
+_PIPED_INSTEAD = (
+    "Input that the suite gave as `<file` comes through a pipe, unless the golden then does something else. A change "
+    "that shows only with a file would pass."
+)
 _NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -161,6 +165,8 @@ class _Writer:
             block = {"run": "; ".join([*preparing, _shell_line(block["args"])])}
         if stdin := self._content(scene, call.stdin, "stdin"):
             block["stdin"] = stdin
+            if call.stdin_is_file:
+                self._job.drafter.note(_PIPED_INSTEAD)
         if env:
             block["env"] = {self._text(name): self._text(layout.spelled(value)) for name, value in sorted(env.items())}
             if "PATH" in env:
