@@ -193,4 +193,5 @@ def test_python_that_cannot_be_read_is_unmeasured(tmp_path, source):
 def test_a_damaged_file_of_python_counts_is_passed_over(tmp_path):
     tool, data = python.Python(str(tmp_path), []), (SEEDS / "coverage/python.sqlite").read_bytes()
     (tmp_path / "data/lines.1").write_bytes(data.replace(b"tablecontext", b"tablecon\xcbext"))
+    (tmp_path / "data/lines.2").write_bytes(data.replace(b"/a.py", b"/\xff.py"))
     assert tool.counts() == {}

@@ -50,11 +50,13 @@ class Python(Tool):
     def counts(self) -> Counts:
         if not os.listdir(self.data):
             return {}
+        import sqlite3
+
         from coverage import CoverageData, CoverageException
 
         ran: dict[str, set[int]] = {}
         for name in os.listdir(self.data):
-            with suppress(CoverageException, *_UNREADABLE):  # its process was killed while it wrote
+            with suppress(CoverageException, sqlite3.Error, *_UNREADABLE):  # its process was killed while it wrote
                 data = CoverageData(os.path.join(self.data, name))
                 data.read()
                 for path in data.measured_files():
@@ -63,9 +65,7 @@ class Python(Tool):
         coverage.get_data().add_lines({path: lines for path, lines in ran.items() if lines})
         counts: Counts = {}
         for path in filter(ran.__getitem__, ran):
-            with suppress(
-                CoverageException, *_UNREADABLE
-            ):  # a template or a generated file, which is no Python or is gone
+            with suppress(CoverageException, *_UNREADABLE):  # a template, or a generated file that is gone
                 _, statements, _, missing, _ = coverage.analysis2(path)
                 counts[path] = {**dict.fromkeys(statements, 1), **dict.fromkeys(missing, 0)}
         return counts
