@@ -95,8 +95,21 @@ def judge_recordings(
         from shadow_oracle.gate import left_out
 
         warnings += tuple(left_out.warnings(golden, candidate, read))
+    if golden is not None and (flows := _masked_flows(report, candidate)):
+        from shadow_oracle.gate import carried_times
+
+        warnings += tuple(carried_times.warnings(golden, candidate, flows))
     report = _with_inputs(report, inputs)
     return report._replace(warnings=warnings + report.warnings, command=options.command)
+
+
+def _masked_flows(report: Report, candidate: Recording) -> list[str]:
+    """The cells in which a rule fired, and whose body lists the answers to several requests."""
+    if report.evidence.get("requests", 0) < 2:
+        return []
+    rows = (candidate.rows.get(result.id) for result in report.cells if result.applied)
+    several = [row.id for row in rows if row and dict(row.counts).get("requests", 0) > 1]
+    return [cell_id for cell_id in several if b'"events"' in (candidate.read(cell_id) or b"")]
 
 
 def _sees_less(golden: Recording) -> str:

@@ -174,3 +174,24 @@ def test_a_report_names_the_step_that_differs_however_late_it_comes(project, sho
     done = project.shadow("replay", "--golden", shop, "--candidate", new)
     done.exits(2, "/27 answers step 29: GET /orders/{{id}}")
     assert "step 2:" not in done.out
+
+
+NOTES = """
+from datetime import datetime, timezone
+now = datetime.now(timezone.utc).isoformat(timespec="microseconds")
+if method == "POST" or (method == "PATCH" and %r):
+    state["created"] = now
+reply({"created": state["created"], "seen": now})
+"""
+
+
+def test_a_time_that_an_update_resets_is_warned_of_though_its_mask_hides_it(project):
+    service(project)
+    project.write("oracle/rules.yaml", {"packs": ["timestamps"]})
+    project.cells(
+        {"id": "edit", "http": {"steps": [{"method": "POST", "path": "/"}, {"method": "PATCH", "path": "/"}]}}
+    )
+    keeps, resets = server(project, "old", NOTES % False), server(project, "new", NOTES % True)
+    said = "In step 2 of edit, the time at /created keeps an earlier step's value in the golden, but not"
+    project.replay(keeps, resets).exits(0, said)
+    assert "earlier step" not in project.replay(keeps, keeps).exits(0).out
