@@ -9,6 +9,7 @@ import os
 import stat
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 
 from shadow_oracle.model import limits
 from shadow_oracle.model.errors import Broken, Unrunnable
@@ -104,7 +105,8 @@ def _copy(source: str, target: str) -> None:
         os.utime(path, STAGED_AT, follow_symlinks=False)
 
 
-def _is_ignored(name: str, patterns: Sequence[str]) -> bool:
+@lru_cache(maxsize=4096)  # the same files are looked at several times for each cell
+def _is_ignored(name: str, patterns: tuple[str, ...]) -> bool:
     """A pattern without a slash names a file or folder at any depth."""
     from fnmatch import fnmatchcase
 
@@ -115,7 +117,7 @@ def _is_ignored(name: str, patterns: Sequence[str]) -> bool:
 
 def without(changed: dict[str, Json], patterns: Sequence[str]) -> dict[str, Json]:
     def is_below_ignored(name: str) -> bool:
-        return name not in ("", "~") and (_is_ignored(name, patterns) or is_below_ignored(name.rpartition("/")[0]))
+        return name not in ("", "~") and (_is_ignored(name, (*patterns,)) or is_below_ignored(name.rpartition("/")[0]))
 
     return {name: entry for name, entry in changed.items() if not is_below_ignored(name)}
 
@@ -130,7 +132,7 @@ def walk(work: str, home: str, ignore: Sequence[str]) -> Iterator[tuple[str, str
             continue
         for last in sorted(names):
             name = "./~" if last == "~" and not prefix else prefix + last
-            if ignore and _is_ignored(name, ignore):
+            if ignore and _is_ignored(name, (*ignore,)):
                 continue
             with suppress(FileNotFoundError):
                 path = f"{folder}/{last}"

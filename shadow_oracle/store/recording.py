@@ -18,6 +18,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, get_args
+from weakref import WeakValueDictionary
 
 from shadow_oracle.model import tsv
 from shadow_oracle.model.capture import STAND_INS, WITHHELD, Capture, State
@@ -37,6 +38,7 @@ _CHECKSUM = tables.CORPUS_COLUMNS.index("checksum")
 _STATES = {state: state for state in get_args(State)}  # so that all rows share one copy of each
 _WEIGHTS = {"3": 3, "10": 10}
 _MISMATCH = Remark(Kind.MISMATCH)
+_by_tables: "WeakValueDictionary[str, Recording]" = WeakValueDictionary()  # those that are open
 _TableRow = tuple[int, list[str], bool]
 
 
@@ -60,6 +62,12 @@ def private_name(shared: bytes) -> str:
     return hashlib.sha256(shared.replace(b"\r\n", b"\n")).hexdigest()[:32] + ".json"
 
 
+def _numbered_rows(text: str, escaped: bool = True) -> Iterator[tuple[int, list[str]]]:
+    for number, line in enumerate(text.split("\n"), 1):
+        if line and not line.isspace():
+            yield number, tsv.fields(line) if escaped and "\\" in line else line.rstrip("\r").split("\t")
+
+
 class Recording:
     skips_are_gaps = False
     # If its rows do not say what each cell's inputs were: in words, why it cannot be held to today's data.
@@ -76,14 +84,16 @@ class Recording:
         self.rows: Mapping[str, Row] = {}
         self._to_mend = to_mend
         self.needs_mending = False
+        self._rests_on_tables_alone = not self.updates and not to_mend and meta.get("format") == FORMAT
         self._read_tables()
 
     def table(self, name: str, escaped: bool = True) -> Iterator[tuple[int, list[str]]]:
+        return _numbered_rows(self._text(name), escaped)
+
+    def _text(self, name: str) -> str:
         try:
             with open(os.path.join(self.path, name), encoding="utf-8-sig", newline="\n") as file:
-                for number, line in enumerate(file, 1):
-                    if not line.isspace():
-                        yield number, tsv.fields(line) if escaped and "\\" in line else line.rstrip("\r\n").split("\t")
+                return file.read()
         except (OSError, UnicodeDecodeError) as problem:
             raise ShadowError(f"{self.path}/{name} cannot be read ({problem}); {RESTORE}") from None
 
@@ -95,9 +105,9 @@ class Recording:
             raise ShadowError(f"{self.path}/{place}: {what}, so the recording is corrupt; {_MEND}; otherwise {RESTORE}")
         self.needs_mending = True
 
-    def _read_ledger(self) -> dict[str, list[Any]]:
+    def _read_ledger(self, text: str) -> dict[str, list[Any]]:
         ledger: dict[str, list[Any]] = {}
-        for line, fields, is_in_doubt in self._rows_of("ledger.tsv", 4):
+        for line, fields, is_in_doubt in self._rows_of("ledger.tsv", text, 4):
             if fields[1] not in _STATES:
                 raise self.corrupt("ledger.tsv", line, f'"{fields[1]}" is not PASS, SKIP or FAIL')
             if fields[1] == "SKIP" and fields[2] not in REASONS:
@@ -106,10 +116,10 @@ class Recording:
                 ledger[fields[0]] = fields
         return ledger
 
-    def _rows_of(self, name: str, columns: int) -> Iterator[_TableRow]:
+    def _rows_of(self, name: str, text: str, columns: int) -> Iterator[_TableRow]:
         """One for each cell, with all its columns, and whether another row leaves it in doubt."""
         rows: dict[str, _TableRow] = {}
-        for line, fields in self.table(name):
+        for line, fields in _numbered_rows(text):
             if len(fields) == columns and line > 1 and fields[0] and fields[0] not in rows:  # as nearly all are
                 rows[fields[0]] = line, fields, False
                 continue
@@ -123,7 +133,7 @@ class Recording:
         return iter(rows.values())
 
     def _either(self, name: str, first: _TableRow, second: _TableRow) -> _TableRow:
-        cell_id = first[1][0]
+        cell_id, self._rests_on_tables_alone = first[1][0], False
         if name == "corpus.tsv" and not first[2] and (data := self.read(cell_id)) is not None:
             fitting = [row for row in (first, second) if row[1][_CHECKSUM] == checksum(data.replace(b"\r\n", b"\n"))]
             if len(fitting) == 1:
@@ -132,10 +142,21 @@ class Recording:
         return first[0], first[1], True
 
     def _read_tables(self) -> None:
-        ledger = self._read_ledger()
+        """The two sides of a passing run mostly have the same tables, and then share what was made of them."""
+        texts = self._text("ledger.tsv"), self._text("corpus.tsv")
+        key = repr([self.meta.get("corpus"), *(hashlib.sha256(text.encode()).digest() for text in texts)])
+        if self._rests_on_tables_alone and (twin := _by_tables.get(key)) is not None:
+            self.corpus, self.rows = twin.corpus, twin.rows
+            return
+        self._parse_tables(*texts)
+        if self._rests_on_tables_alone:
+            _by_tables[key] = self
+
+    def _parse_tables(self, ledger_text: str, corpus_text: str) -> None:
+        ledger = self._read_ledger(ledger_text)
         corpus: dict[str, CellInfo] = {}
         rows: dict[str, Row] = {}
-        for line, fields, is_in_doubt in self._rows_of("corpus.tsv", len(tables.CORPUS_COLUMNS)):
+        for line, fields, is_in_doubt in self._rows_of("corpus.tsv", corpus_text, len(tables.CORPUS_COLUMNS)):
             cell_id, family, plane, weight, reference, unit, inputs, crc, applied, counts, remarks = fields
             if weight not in _WEIGHTS:
                 raise self.corrupt("corpus.tsv", line, f'"{weight}" is not the weight of a body')

@@ -6,6 +6,8 @@ import shutil
 
 import pytest
 
+from shadow_oracle.store.opening import open_recording
+
 A, B = ({"id": f"cli|{name}", "exec": {"args": [name]}} for name in "ab")
 RULE = {"id": "r", "cells": "cli|a", "match": "a", "mask": "<A>"}
 
@@ -187,3 +189,16 @@ def test_renormalize_cures_no_other_skew_and_needs_every_raw_capture(recorded):
     assert recorded.tree("g") == before
     shutil.rmtree(recorded.path / "g/raw")
     recorded.shadow("renormalize", "g").exits(3, "no raw/ captures")
+
+
+def test_recordings_with_equal_tables_share_them_and_are_still_held_to_their_own_files(project):
+    project.cells({"id": "a", "exec": {}})
+    for side in ("one", "two"):
+        project.shadow("record", "--bin", project.program("old", "echo 1"), "--out", side).exits(0)
+    one, two = (open_recording(str(project.path / side)) for side in ("one", "two"))
+    assert one.rows is two.rows
+    edited = project.path / "two/cells/a.json"
+    edited.write_text(edited.read_text().replace('"1\\n"', '"2\\n"'))
+    project.shadow("diff", "--golden", "one", "--candidate", "two").exits(2)
+    project.write("two/ledger.tsv", "a\tFAIL\tbroken\twhy\n")
+    assert open_recording(str(project.path / "two")).rows["a"].state == "FAIL"

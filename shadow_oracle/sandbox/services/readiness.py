@@ -20,6 +20,7 @@ from shadow_oracle.wire.http import TooLarge
 
 BOOT_OUTPUT_BYTES = 64 * MIB
 _ATTEMPT_SECONDS = 5.0
+_QUICK_BOOT_SECONDS = 0.02  # too short to write that much
 _BOOTING_SECONDS = 0.25
 
 
@@ -53,7 +54,8 @@ def wait(service: Starting, allowed: float) -> int | str | None:
             return ending
         if (missing := _missing(service, ready)) is None:
             return None
-        if processes is not None and service.output.size_since_boot() > BOOT_OUTPUT_BYTES:
+        is_slow = time.monotonic() - began > _QUICK_BOOT_SECONDS
+        if processes is not None and is_slow and service.output.size_since_boot() > BOOT_OUTPUT_BYTES:
             raise NotReady(f"{service.title} wrote more than {BOOT_OUTPUT_BYTES // MIB} MiB before it was ready")
         if processes is None and ready == Ready():
             raise NotReady(missing)
@@ -98,6 +100,8 @@ def _text(path: str) -> str:
 def _held_by_another(service: Starting, ready: Ready) -> str | None:
     processes, port = service.processes, service.port_named(ready.port)
     if processes is None or ready.any_listener:
+        return None
+    if not listeners.is_foreign(port, processes.members):  # which spares a search for more of them
         return None
     # Twice, since a daemon may hand the socket to a new process while we look.
     if listeners.is_foreign(port, processes.living()) and listeners.is_foreign(port, processes.living()):
