@@ -30,14 +30,9 @@ class InputDigests:
         in_order, definition, earlier = self._chained()[cell.id] if cell.info.unit else (None, "", "")
         if in_order is not cell:
             definition = self._definition(cell)
-        return Inputs(
-            definition=definition,
-            service=self._service(cell),
-            files=self._files(cell.uses + (service.uses if service else ())),
-            rules=self.rules(cell),
-            driver=f"{cell.driver.name}.{cell.driver.revision}",
-            earlier=earlier,
-        )
+        files = self._files(cell.uses + (service.uses if service else ()))
+        driver = f"{cell.driver.name}.{cell.driver.revision}"
+        return Inputs(definition, self._service(cell), files, self.rules(cell), driver, earlier)
 
     def rules(self, cell: Cell) -> str:
         rules = self.product.rules.of(cell)

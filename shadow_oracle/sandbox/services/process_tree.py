@@ -52,7 +52,11 @@ def _load_average() -> bytes:
 
 def stat_of(task: int | str) -> list[bytes]:
     """State, parent, group, session, and at index 17 the number of threads. Empty once it is gone."""
-    return read_proc(f"/proc/{task}/stat").rpartition(b")")[2].split(None, 18)
+    return _stat_fields(read_proc(f"/proc/{task}/stat"))
+
+
+def _stat_fields(line: bytes) -> list[bytes]:
+    return line.rpartition(b")")[2].split(None, 18)
 
 
 class ProcessTree:
@@ -61,6 +65,9 @@ class ProcessTree:
         self._scanned_at = (b"", b"")
         self.first = start()
         self.members = {self.first.pid}
+        self._first_stat: int | None = None
+        with suppress(OSError):
+            self._first_stat = os.open(f"/proc/{self.first.pid}/stat", os.O_RDONLY)
         self.booting = True
         self.how_it_stopped: str | None = None  # once it was given the time to
         self._orphans: set[int] = set()
@@ -96,9 +103,18 @@ class ProcessTree:
     def _states(self) -> dict[int, list[bytes]]:
         """Those that are gone are forgotten, since their ids may be given to strangers."""
         self._find_members()
-        states = {pid: stat for pid in self.members if (stat := stat_of(pid))}
+        states = {pid: stat for pid in self.members if (stat := self._stat_of(pid))}
         self.members = set(states)
         return states
+
+    def _stat_of(self, pid: int) -> list[bytes]:
+        """That of the first process is read for every cell, so it stays open."""
+        if pid != self.first.pid or self._first_stat is None:
+            return stat_of(pid)
+        try:
+            return _stat_fields(os.pread(self._first_stat, 1024, 0))
+        except OSError:
+            return []
 
     def ending(self) -> int | str | None:
         """How the service ended, or None while it runs. A first process that exits 0 may leave a daemon behind."""
@@ -176,6 +192,9 @@ class ProcessTree:
                 self.how_it_stopped = self._how_it_stopped()
         finally:
             self._ended = True
+            if self._first_stat is not None:
+                os.close(self._first_stat)
+                self._first_stat = None
             self.first.end()
             began = time.monotonic()
             while (left := self.living()) and time.monotonic() - began < _DEATH_SECONDS:
