@@ -1,7 +1,6 @@
 """Time and memory as the corpus, and as one cell's output, grow. Memory is the peak of the largest process."""
 
 import json
-import os
 import subprocess
 import sys
 import time
@@ -9,17 +8,22 @@ import time
 from harness import SHADOW, Bench, Goal, echo_cells
 
 GIB = 1 << 30
+# A process's peak is never below the size of the one that started it, and an earlier benchmark may have grown this one.
+STARTER = """
+import resource, subprocess, sys
+code = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(code, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def measured(bench: Bench, *args: object, exits: int = 0) -> tuple[float, float]:
     """Seconds, and megabytes."""
     started = time.perf_counter()
-    child = subprocess.Popen([SHADOW, *map(str, args)], cwd=bench.folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode != exits:
-        raise SystemExit(f"shadow {args} exited {child.returncode}")
-    return time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    printed = subprocess.check_output([sys.executable, "-S", "-c", STARTER, SHADOW, *map(str, args)], cwd=bench.folder)
+    code, peak = map(int, printed.split())
+    if code != exits:
+        raise SystemExit(f"shadow {args} exited {code}")
+    return time.perf_counter() - started, peak * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
 def run(bench: Bench) -> None:
