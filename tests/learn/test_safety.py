@@ -54,7 +54,8 @@ def server():
 def test_noise_that_only_the_candidate_has_is_a_finding_and_gets_no_rule(project, learned):
     project.cells({"id": "c", "exec": {}})
     project.program("old", 'echo "pid $$, total 1234"')
-    project.program("new", 'echo "pid $$, total 1$$"')
+    # Not the process id again: on a quiet machine that rises in even steps, and is taken for a count of the runs.
+    project.program("new", 'echo "pid $$, total $((1000 + $(od -An -N2 -tu2 /dev/urandom) % 900))"')
     _, lesson = learned(project.path / "old", project.path / "new")
     assert "where the golden does not" in lesson.findings["c"] and lesson.exit_code == 2
     assert [one.rule.id.split("-")[1] for one in lesson.found["c"]] == ["pid"]
