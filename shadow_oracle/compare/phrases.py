@@ -5,6 +5,7 @@ import re
 from shadow_oracle.compare import edits
 from shadow_oracle.compare.edits import ECHO, TextEdit
 from shadow_oracle.model.exactjson import Json, dumps
+from shadow_oracle.model.words import plural
 
 BRIEF = 60  # characters of one value
 
@@ -19,7 +20,7 @@ def edit_in_words(edit: TextEdit, labels: list[str], new_text: str) -> str:
         else:
             said.append(f"{quoted(new or old)} was {'added' if new else 'removed'}")
     if (more := len({each[:2] for each in edit.words}) - 2) > 0:
-        said.append(f"{more} more edit{'s' if more > 1 else ''}")
+        said.append(plural(more, "more edit"))
     if edit.values:
         what = "number" if edits.as_number(edit.values[0].old) is not None else "value"
         where = f"in {labels[0]}" if labels[0].startswith(edits.COLUMN) else f"at {quoted(labels[0])}"

@@ -42,10 +42,7 @@ class InputDigests:
         return self._rule_sets[key]
 
     def _definition(self, cell: Cell) -> str:
-        written = cell.definition
-        if _NO_INPUTS.isdisjoint(written) and type(written) is dict:
-            return fingerprint(written)
-        return fingerprint({key: value for key, value in written.items() if key not in _NO_INPUTS})
+        return fingerprint({key: value for key, value in cell.definition.items() if key not in _NO_INPUTS})
 
     def _service(self, cell: Cell) -> str:
         key = (cell.service, cell.uses_mock)

@@ -119,7 +119,7 @@ def _described(block: Mapping[str, Json], cell: Cell, program: str) -> tuple[str
 
 
 def _in_turn(lines: Iterable[str]) -> str:
-    return ", then ".join(line + " (repeated)" * (len(list(alike)) > 1) for line, alike in groupby(lines))
+    return ", then ".join(f"{line} (repeated)" if len(list(alike)) > 1 else line for line, alike in groupby(lines))
 
 
 def _request_line(request: Json) -> str:

@@ -4,8 +4,7 @@ Inside `confined`, each worker (see `pool`) shuts itself in before its first cel
 The calling process is left as it is. There are three layers, and each is used where the system has it:
 
 - Namespaces (user, mount, network). Every mount is read-only but the run's own folders, new files in /tmp are
-  private, the only network is a private loopback,
-  and root has no say over the clock, the host's name or the devices.
+  private, the only network is a private loopback, and root has no say over the clock, the host's name or the devices.
 - Landlock. It refuses writes elsewhere too, which matters where namespaces are switched off, and it refuses signals to
   other processes.
 - Resource limits, which every Unix has.
@@ -162,7 +161,8 @@ def _enter_namespaces(folders: Sequence[str], allows_network: bool) -> list[str]
     # Semaphores and shared memory are files there, so programs get an empty one of their own.
     is_in_use = any(folder.startswith(_SHARED_MEMORY) for folder in folders)
     is_replaced = not is_in_use and libc.mount(b"tmpfs", _SHARED_MEMORY.encode(), b"tmpfs", 0, b"size=256m") == 0
-    return [_SHARED_MEMORY] * is_replaced + [_TEMPORARY] * _replace_temporary()
+    replaced = [_SHARED_MEMORY] if is_replaced else []
+    return [*replaced, _TEMPORARY] if _replace_temporary() else replaced
 
 
 def _replace_temporary() -> bool:

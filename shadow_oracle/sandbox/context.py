@@ -5,6 +5,7 @@ environment, and starts processes under the cell's timeout and in sight of the w
 it, so that every driver gets the same isolation.
 """
 
+import copy
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -140,14 +141,9 @@ class Context:
             raise Broken(f"{{{{{name}}}}} has no value at this point of the cell")
         return fixed[name]
 
-    def _copy(self) -> "Context":
-        import copy
-
-        return copy.copy(self)
-
     def as_golden(self) -> "Context":
         """This context, with the golden's binary in the place of the one under test."""
-        golden = self._copy()
+        golden = copy.copy(self)
         golden.binary = self.binary.golden or self.binary
         golden._program, golden._launcher = self.site.scratch.golden_launchers
         return golden
@@ -164,7 +160,7 @@ class Context:
 
     def for_helper(self, name: str) -> "Context":
         """For a service that is not under test. Its port is its own, and so is its `env` unless it runs the binary."""
-        spec, helper = self.settings.services[name], self._copy()
+        spec, helper = self.settings.services[name], copy.copy(self)
         helper.cell = self.cell._replace(
             service=name, upgrades=False, driver=self.cell.driver._replace(boots_service=False)
         )

@@ -171,7 +171,7 @@ def from_bytes(data: bytes) -> tuple[str | None, Capture]:
         raise ValueError("it is not a capture: an object with status, headers, body and effects")
     cell_id = stored.pop("id", None)
     stored.pop("expect", None)
-    unknown = {key: stored.pop(key) for key in list(stored) if key not in Capture._field_defaults}
+    unknown = {key: stored.pop(key) for key in list(stored) if key not in Capture._fields}
     _check_shapes(stored)
     for name in ("probes", "applied", "optional", "tolerances"):
         stored[name] = tuple(stored.get(name, ()))

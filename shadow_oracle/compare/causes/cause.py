@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from shadow_oracle.model.exactjson import Json, dumps
 from shadow_oracle.model.verdict import Difference
+from shadow_oracle.model.words import plural
 
 Key = tuple[str, ...]
 
@@ -39,7 +40,7 @@ def summary_of(summaries: Sequence[str]) -> str:
     begun = {each.partition("; ")[0] for each in named if "; " in each}  # by a summary that is itself of several
     named = [each for each in named if each not in begun]
     if (more := len(named) - 2) > 0:
-        named[2:] = [f"and {more} more change{'s' if more > 1 else ''}"]
+        named[2:] = [f"and {plural(more, 'more change')}"]
     return "; ".join(named)
 
 

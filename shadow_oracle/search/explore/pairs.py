@@ -91,9 +91,8 @@ class Pairs:
         self.product, self.jobs = product, jobs or pool.usable_cores()
         self.origins: list[Origin] = []
         self.timeouts: dict[int, float] = {}  # by origin
-        self.terse = {
-            f"{FAMILY}|"
-        }  # the ids of origins with a short output; a flood from what grows of them is cut off
+        # The ids of origins with a short output. A flood from an input that grew out of one is cut off.
+        self.terse = {f"{FAMILY}|"}
         self.noise = Noise()
         self._runners = _runner(product, golden), _runner(product, candidate)
         self._reader = CellReader(product.settings)
